@@ -1,0 +1,1 @@
+"""Tables, options, results and errors: the vocabulary that the engine and the client share."""

@@ -1,0 +1,16 @@
+"""A handle by which long work is stopped."""
+
+from vicinal.values.errors import Cancelled
+
+
+class Job:
+    """One call's work. Any thread may cancel it; the engine checks every few milliseconds."""
+
+    _cancelled = False
+
+    def cancel(self) -> None:
+        self._cancelled = True
+
+    def check(self) -> None:
+        if self._cancelled:
+            raise Cancelled("the call was cancelled")

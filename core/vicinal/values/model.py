@@ -1,0 +1,124 @@
+"""The methods of a fitted model. They build requests, and a backend answers them, here or on a server."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+from vicinal.values.conversion import as_table
+from vicinal.values.metric import MetricChoice
+from vicinal.values.options import real_number, refuse_unknown
+from vicinal.values.requests import DEFAULT_K, PairwiseRequest, PredictRequest, QueryRequest, Vote
+from vicinal.values.results import DistanceTable, Hits, ModelInfo, Neighbors, Prediction
+from vicinal.values.table import Array
+
+
+class Backend(Protocol):
+    """Where a model's rows are."""
+
+    def info(self) -> ModelInfo: ...
+
+    def query(self, request: QueryRequest) -> Hits: ...
+
+    def predict(self, request: PredictRequest) -> Prediction: ...
+
+    def pairwise(self, request: PairwiseRequest) -> DistanceTable: ...
+
+
+class Model:
+    """Fitted rows to search. In every method, `metric` and `p` default to the model's."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def info(self) -> ModelInfo:
+        """The model's name, size, metric and version."""
+        return self._backend.info()
+
+    def query(
+        self,
+        queries: Any,
+        k: int = DEFAULT_K,
+        *,
+        metric: str | None = None,
+        p: float | None = None,
+        include: Sequence[str] = (),
+        **unknown: object,
+    ) -> Neighbors:
+        """The `k` nearest rows to each query. Among equals, the row stored earlier comes first."""
+        refuse_unknown(unknown)
+        return self._search(metric, p, queries=as_table(queries, "queries"), k=k, include=include)
+
+    def query_radius(
+        self,
+        queries: Any,
+        radius: float,
+        *,
+        limit: int | None = None,
+        metric: str | None = None,
+        p: float | None = None,
+        include: Sequence[str] = (),
+        **unknown: object,
+    ) -> Neighbors:
+        """The rows at most `radius` from each query, or the nearest `limit` of them."""
+        refuse_unknown(unknown)
+        table, radius = as_table(queries, "queries"), real_number("radius", radius)
+        return self._search(metric, p, queries=table, radius=radius, limit=limit, include=include)
+
+    def query_stored(
+        self,
+        ids: Any = None,
+        k: int | None = None,
+        *,
+        radius: float | None = None,
+        limit: int | None = None,
+        metric: str | None = None,
+        p: float | None = None,
+        include: Sequence[str] = (),
+        **unknown: object,
+    ) -> Neighbors:
+        """The neighbors of stored rows, each without itself: `k` of them (5), or those within `radius`."""
+        refuse_unknown(unknown)
+        return self._search(metric, p, ids=ids, k=k, radius=radius, limit=limit, include=include)
+
+    def predict(
+        self,
+        queries: Any,
+        k: int = DEFAULT_K,
+        *,
+        weights: str = Vote.weights,
+        ties: str = Vote.ties,
+        balanced: bool = Vote.balanced,
+        seed: int = Vote.seed,
+        metric: str | None = None,
+        p: float | None = None,
+        **unknown: object,
+    ) -> Prediction:
+        """The label that each query's `k` nearest rows vote for, or the mean of their targets."""
+        refuse_unknown(unknown)
+        vote = Vote(weights, ties, balanced, seed)
+        request = PredictRequest(as_table(queries, "queries"), k, vote, MetricChoice(metric, p))
+        return self._backend.predict(request)
+
+    def pairwise(
+        self, queries: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+    ) -> Array:
+        """The distance from each query to each stored row; without queries, between the stored rows."""
+        refuse_unknown(unknown)
+        table = self._distances(queries, metric, p)
+        return table.whole()
+
+    def pairwise_blocks(
+        self, queries: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+    ) -> Iterator[Array]:
+        """The same table as `pairwise`, a block of rows at a time."""
+        refuse_unknown(unknown)
+        table = self._distances(queries, metric, p)
+        return table.blocks()
+
+    def _search(self, metric: str | None, p: float | None, **fields: Any) -> Neighbors:
+        request = QueryRequest(metric=MetricChoice(metric, p), **fields)
+        hits = self._backend.query(request)
+        return hits.by_query(request.k)
+
+    def _distances(self, queries: Any, metric: str | None, p: float | None) -> DistanceTable:
+        table = None if queries is None else as_table(queries, "queries")
+        return self._backend.pairwise(PairwiseRequest(table, None, MetricChoice(metric, p)))

@@ -1,0 +1,161 @@
+"""One frozen request for each operation. Making one checks all that can be checked without a model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from vicinal.values.conversion import as_cells, as_table
+from vicinal.values.errors import InvalidInput, NotFound, quoted
+from vicinal.values.metric import MetricChoice
+from vicinal.values.options import flag, one_of, real_number, whole_number
+from vicinal.values.outcomes import as_labels, as_targets
+from vicinal.values.table import Array, Table
+
+DEFAULT_K = 5
+INCLUDABLE = ("labels", "targets")
+WEIGHTS = ("uniform", "distance")
+TIES = ("reduce", "weighted", "random")
+
+
+def _settle(request: object, **fields: object) -> None:
+    """Replace a frozen request's fields, while it is being made, by their checked forms."""
+    vars(request).update(fields)
+
+
+def _require_cells(rows: Table) -> None:
+    if not len(rows):
+        raise InvalidInput("there are no rows: give at least one")
+    if not rows.columns:
+        raise InvalidInput("the rows have no columns: give at least one")
+
+
+@dataclass(frozen=True, eq=False)
+class FitRequest:
+    """Rows to hold. `labels` and `targets` may be given in any form that callers have."""
+
+    rows: Table
+    metric: MetricChoice = field(default_factory=MetricChoice)
+    labels: Array | None = None
+    targets: Array | None = None
+    standardize: bool = False
+
+    def __post_init__(self) -> None:
+        _require_cells(self.rows)
+        if self.labels is not None and self.targets is not None:
+            raise InvalidInput("give labels (to classify) or targets (for regression), not both")
+        _settle(
+            self,
+            labels=None if self.labels is None else as_labels(self.labels),
+            targets=None if self.targets is None else as_targets(self.targets),
+            standardize=flag("standardize", self.standardize),
+        )
+        for name, outcomes in (("labels", self.labels), ("targets", self.targets)):
+            if outcomes is not None and len(outcomes) != len(self.rows):
+                raise InvalidInput(
+                    f"there are {len(outcomes)} {name} for {len(self.rows)} rows: give one a row"
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class QueryRequest:
+    """A search for the `k` nearest rows, or for those within `radius` (the nearest `limit` of them).
+
+    Without `queries` it asks about the stored rows `ids`, or about all of them.
+    """
+
+    queries: Table | None = None
+    ids: Array | None = None
+    k: int | None = None
+    radius: float | None = None
+    limit: int | None = None
+    metric: MetricChoice = field(default_factory=MetricChoice)
+    include: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.queries is not None and self.ids is not None:
+            raise InvalidInput("give queries or the ids of stored rows, not both")
+        if self.radius is None:
+            if self.limit is not None:
+                raise InvalidInput("limit belongs to a radius search: use k, or give a radius")
+            _settle(self, k=whole_number("k", DEFAULT_K if self.k is None else self.k, 1))
+        elif self.k is not None:
+            raise InvalidInput("give k or radius, not both; limit caps a radius search")
+        elif (radius := real_number("radius", self.radius)) < 0:
+            raise InvalidInput(f"radius must be 0 or more, not {radius:g}")
+        else:
+            _settle(
+                self,
+                radius=radius,
+                limit=None if self.limit is None else whole_number("limit", self.limit, 1),
+            )
+        _settle(self, ids=None if self.ids is None else _as_ids(self.ids), include=_as_include(self.include))
+
+
+@dataclass(frozen=True)
+class Vote:
+    """How neighbors decide a prediction."""
+
+    weights: str = "uniform"
+    ties: str = "reduce"
+    balanced: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        one_of("weights", self.weights, WEIGHTS)
+        one_of("ties", self.ties, TIES)
+        _settle(self, balanced=flag("balanced", self.balanced), seed=whole_number("seed", self.seed, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class PredictRequest:
+    """A vote among each query's `k` nearest rows."""
+
+    queries: Table
+    k: int = DEFAULT_K
+    vote: Vote = field(default_factory=Vote)
+    metric: MetricChoice = field(default_factory=MetricChoice)
+
+    def __post_init__(self) -> None:
+        _settle(self, k=whole_number("k", self.k, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class PairwiseRequest:
+    """The distance from each query to each row.
+
+    Sent to a model, `rows` is None, and no `queries` means the model's own rows.
+    Sent without one, no `rows` means the queries themselves.
+    """
+
+    queries: Table | None = None
+    rows: Table | None = None
+    metric: MetricChoice = field(default_factory=MetricChoice)
+
+    def __post_init__(self) -> None:
+        if self.rows is not None:
+            _require_cells(self.rows)
+
+    @classmethod
+    def between(cls, a: Any, b: Any, metric: MetricChoice) -> "PairwiseRequest":
+        """The request behind `pairwise(a, b)`."""
+        if b is None:
+            return cls(as_table(a, "rows"), None, metric)
+        return cls(as_table(a, "queries"), as_table(b, "rows"), metric)
+
+
+def _as_ids(given: Any) -> Array:
+    ids = np.atleast_1d(as_cells(given, "ids"))
+    if ids.ndim != 1 or (ids.size and ids.dtype.kind not in "iu"):
+        raise InvalidInput(f"ids must be a flat list of integers, not {quoted(given)}")
+    if ids.size and ids.max() >= 2**63:
+        raise NotFound(f"no row has the id {ids.max()}")
+    return ids.astype(np.int64)
+
+
+def _as_include(given: Any) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    names = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return tuple([one_of("include", name, INCLUDABLE) for name in names])

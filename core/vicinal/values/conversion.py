@@ -38,7 +38,7 @@ def as_cells(data: Any, role: str) -> Array:
     if hasattr(data, "toarray"):
         raise InvalidInput(f"the {role} are a sparse matrix: pass a dense one, from its .toarray()")
     if np.ma.isMaskedArray(data) and data.mask.any():
-        return np.where(data.mask, None, data.data)
+        return np.array(data.tolist(), dtype=object)
     try:
         cells = np.asarray(data)
     except ValueError:

@@ -11,6 +11,10 @@ class Job:
     def cancel(self) -> None:
         self._cancelled = True
 
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled
+
     def check(self) -> None:
-        if self._cancelled:
+        if self.cancelled:
             raise Cancelled("the call was cancelled")

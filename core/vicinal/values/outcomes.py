@@ -65,10 +65,10 @@ def _of_one_kind(labels: Array) -> Array:
 def _kind_of(kind: type) -> str | None:
     if issubclass(kind, np.timedelta64):
         return None
-    return next((name for name, members in _KINDS.items() if issubclass(kind, members)), None)  # type: ignore[arg-type]
+    return next((name for name, members in _KINDS.items() if issubclass(kind, members)), None)
 
 
 def _unusable_label(row: int, shown: str) -> InvalidInput:
     return InvalidInput(
-        f"the label of row {row} is {shown}: labels must be all text, all integers, all floats or all booleans"
+        f"the label of row {row} is {shown}: labels must be all text, integers, floats or booleans"
     )

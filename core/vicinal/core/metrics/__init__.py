@@ -1,0 +1,1 @@
+"""The distances. Every number that Vicinal returns comes from `definitions`."""

@@ -1,0 +1,64 @@
+"""Answering any number of queries in blocks of bounded size."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from vicinal.core.machine.threads import spans
+from vicinal.core.search.found import Found, stacked
+from vicinal.values.results import BLOCK_BYTES
+from vicinal.values.table import Array
+
+Search = Callable[[slice | Array, int], Found]
+"""Finds at most k rows for each of the queries at those places."""
+
+_BYTES_PER_NEIGHBOR = 16
+_FIRST_GUESS = 2048
+_LEAST_GUESS = 32
+
+
+def nearest_blocks(search: Search, queries: int, k: int, query_bytes: int) -> Iterator[Found]:
+    """`query_bytes` is what else each query takes while its block is worked on."""
+    for block in spans(queries, _block_size(k, query_bytes)):
+        yield search(block, k)
+
+
+def radius_blocks(search: Search, queries: int, most: int, query_bytes: int) -> Iterator[Found]:
+    """How many rows a radius holds is not known, so this guesses a k, and asks again where it was too few."""
+
+    def completed(places: Array, found: Found, k: int) -> Iterator[Found]:
+        is_full, wider = (found.counts == k) & (k < most), min(8 * k, most)
+        if not is_full.any():
+            yield found.trimmed()
+            return
+        full, done, redone = np.flatnonzero(is_full), 0, 0
+        for some in spans(len(full), _block_size(wider, query_bytes)):
+            again = places[full[some]]
+            for whole in completed(again, search(again, wider), wider):
+                # These, and the queries between them, make blocks that are as wide as the widest.
+                theirs, redone = full[redone : redone + len(whole.counts)], redone + len(whole.counts)
+                stop = theirs[-1] + 1 if redone < len(full) else len(places)
+                for block in spans(stop - done, _block_size(whole.distances.shape[1], 0)):
+                    rows = np.arange(done + block.start, done + block.stop)
+                    kept, replaced = np.flatnonzero(~is_full[rows]), np.flatnonzero(is_full[rows])
+                    parts = (
+                        found.of_queries(rows[kept]),
+                        whole.of_queries(np.searchsorted(theirs, rows[replaced])),
+                    )
+                    yield stacked(parts, [kept, replaced])
+                done = stop
+
+    start, guess = 0, _FIRST_GUESS
+    while start < queries:
+        k = min(guess, most)
+        block = slice(start, min(start + _block_size(k, query_bytes), queries))
+        found = search(block, k)
+        yield from completed(np.arange(block.start, block.stop), found, k)
+        start, guess = (
+            block.stop,
+            max(_LEAST_GUESS, 2 * int(np.sort(found.counts)[len(found.counts) * 99 // 100])),
+        )
+
+
+def _block_size(k: int, query_bytes: int) -> int:
+    return max(1, BLOCK_BYTES // (_BYTES_PER_NEIGHBOR * k + query_bytes))

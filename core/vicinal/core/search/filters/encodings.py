@@ -1,0 +1,242 @@
+"""Turning a panel of rows into 16 lanes of a tile.
+
+A tile is (words + 3) × 64: each row's words, then three facts about it. A query has a fourth fact.
+An error of infinity marks a *wild* row, out of float32's reach, which no filter rejects.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from vicinal.core.machine.cpu import Cpu
+from vicinal.core.machine.lanes import (
+    F32,
+    F64,
+    I32,
+    I64,
+    Pointer,
+    Value,
+    Variable,
+    constant,
+    maximum,
+    minimum,
+    multiply_add,
+    rounded,
+    span,
+    sqrt,
+    when,
+    where,
+)
+from vicinal.core.machine.routines import Doubles, Int, Real, Words
+from vicinal.core.rows.panels import LANES
+from vicinal.core.search.filters.byte_dot import largest_signed_byte
+
+TILE_ROWS = 64
+ROW_FACTS, QUERY_FACTS = 3, 4
+MOST_COLUMNS = 2**16  # Past this, a sum of byte products could overflow 32 bits.
+
+TINY = 2.0**-40
+"""Added to every error, where typical coordinates are near 1. It covers all underflow."""
+HUGE = 2.0**40
+INFLATE = 1 + 2.0**-18
+"""Covers a few float32 roundings of the number that it multiplies."""
+
+
+def rounding(words: Value) -> Value:
+    """Twice the relative error of a float32 sum of that many terms and the few steps around it."""
+    return (words + 32).to(F32) * 2.0**-23
+
+
+def _zeros() -> Variable:
+    return Variable(constant(0, F64, LANES))
+
+
+class Source:
+    """A panel's rows as a filter sees them: from the center of their cell, in the frame's unit."""
+
+    def __init__(
+        self, panel: Pointer, columns: Value, center: Pointer, unit: Value, on_sphere: Value
+    ) -> None:
+        self._panel, self._center, self.columns, self.unit = panel, center, columns, unit
+        self._shrink = Variable(constant(1, F64, LANES))
+        self._is_tame = Variable(self._shrink.value > 0)
+        with when(on_sphere > 0):
+            squares = _zeros()
+            for column in span(0, columns):
+                squares.value = multiply_add(self.as_read(column), self.as_read(column), squares.value)
+            self._is_tame.value = (squares.value > 2.0**-900) & (squares.value < 2.0**900)
+            self._shrink.value = 1 / sqrt(squares.value)
+
+    def as_read(self, column: Value) -> Value:
+        return (self._panel + column * LANES).load(LANES)
+
+    def coordinate(self, column: Value) -> Value:
+        return (self.as_read(column) * self._shrink.value - self._center[column]) * self.unit
+
+    def largest(self) -> Value:
+        largest = _zeros()
+        for column in span(0, self.columns):
+            largest.value = maximum(abs(self.coordinate(column)), largest.value)
+        return largest.value
+
+    def is_tame(self, largest: Value) -> Value:
+        return self._is_tame.value & (largest < HUGE)
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where the words go, and what is known of their use."""
+
+    cpu: Cpu
+    tile: Pointer
+    is_query: Value
+    grid_step: Value
+
+    def write(self, word: Value, lanes: Value) -> None:
+        (self.tile + word * TILE_ROWS).store(lanes)
+
+    def write_bytes(
+        self, columns: Value, byte_of: Callable[[Value], Value], padding: Value | int = 0
+    ) -> None:
+        """Pack four columns to a word."""
+        for first in span(0, columns, 4):
+            word = Variable(constant(0, I32, LANES))
+            for place in range(4):
+                byte = Variable(constant(0, I32, LANES) + padding)
+                with when(first + place < columns, likely=True):
+                    byte.value = byte_of(first + place)
+                word.value |= (byte.value & 0xFF) << 8 * place
+            self.write(first >> 2, word.value)
+
+
+def _error(is_tame: Value, error: Value) -> Value:
+    return where(is_tame, error * INFLATE + TINY, math.inf).to(F32)
+
+
+def _norm(squares: Value, words: Value) -> Value:
+    """Shrunk, so that a squared distance built from it is never too large."""
+    return squares.to(F32) * (1 - rounding(words))
+
+
+def scaled_bytes(source: Source, target: Target) -> list[Value]:
+    """Signed bytes with a scale for each row. Facts: scale, squared norm, Euclidean error.
+
+    A stored row's bytes are raised by 128, and a query's fourth fact is the sum that undoes that.
+    """
+    largest = source.largest()
+    is_tame = source.is_tame(largest)
+    levels = where(target.is_query, constant(largest_signed_byte(target.cpu), F64), 127)
+    scale = (where(is_tame, maximum(largest, TINY), 1) / levels).to(F32).to(F64)
+    per_unit, raised = 1 / scale, where(target.is_query, constant(0, I32), 128)
+    total, squares, moved = _zeros(), _zeros(), _zeros()
+
+    def byte_of(column: Value) -> Value:
+        exact = where(is_tame, source.coordinate(column), 0)
+        code = rounded(exact * per_unit)
+        gap = exact - code * scale
+        total.value += code
+        squares.value = multiply_add(code, code, squares.value)
+        moved.value = multiply_add(gap, gap, moved.value)
+        return code.to(I32) + raised
+
+    target.write_bytes(source.columns, byte_of, raised)
+    # A float64 coordinate is itself off by up to 2⁻⁵² of the largest, in each of at most 2¹⁶ columns.
+    error = _error(is_tame, sqrt(moved.value) + largest * TINY)
+    norm = _norm(squares.value * scale * scale, source.columns >> 2)
+    return [scale.to(F32), norm, error, total.value.to(I32) * -128]
+
+
+def grid_bytes(source: Source, target: Target) -> list[Value]:
+    """Bytes on one grid for the whole cell. Facts: their sum, Manhattan error, Chebyshev error, the step."""
+    largest = source.largest()
+    is_tame, step = source.is_tame(largest), target.grid_step
+    total, moved, moved_most = _zeros(), _zeros(), _zeros()
+
+    def byte_of(column: Value) -> Value:
+        exact = where(is_tame, source.coordinate(column), 0)
+        code = rounded(minimum(maximum(exact * (1 / step), -128), 127))
+        gap = abs(exact - code * step)
+        total.value += code + 128
+        moved.value += gap
+        moved_most.value = maximum(gap, moved_most.value)
+        return code.to(I32) + 128
+
+    target.write_bytes(source.columns, byte_of)
+    errors = [_error(is_tame, each.value + largest * 2.0**-32) for each in (moved, moved_most)]
+    return [total.value.to(I32), *errors, step.to(F32).spread(LANES)]
+
+
+def hashed_bytes(source: Source, target: Target) -> list[Value]:
+    """A byte hashed from each value. It needs no facts."""
+
+    def byte_of(column: Value) -> Value:
+        bits = (source.as_read(column) + 0.0).view(I64)  # Adding zero turns -0.0 into 0.0.
+        return ((bits ^ bits >> 32) * 0x1E3779B97F4A7C15 >> 56).to(I32)
+
+    target.write_bytes(source.columns, byte_of)
+    return [constant(0, F32, LANES)] * ROW_FACTS
+
+
+def centered_floats(source: Source, target: Target) -> list[Value]:
+    """float32 coordinates. Facts: the largest, squared norm, and an error that leaves out their rounding."""
+    largest, squares = _zeros(), _zeros()
+    for column in span(0, source.columns):
+        exact = minimum(maximum(source.coordinate(column), -HUGE), HUGE)
+        largest.value = maximum(abs(exact), largest.value)
+        squares.value = multiply_add(exact, exact, squares.value)
+        target.write(column, exact.to(F32))
+    error = _error(source.is_tame(largest.value), largest.value.like(0))
+    return [largest.value.to(F32), _norm(squares.value, source.columns), error]
+
+
+def plain_floats(source: Source, target: Target) -> list[Value]:
+    """float32 values, not centered, each good to 24 bits unless the row is wild. Facts: the error, thrice."""
+    is_tame = Variable(constant(1, F64, LANES) > 0)
+    for column in span(0, source.columns):
+        value = source.as_read(column)
+        size = abs(value * source.unit)
+        fits = (size > TINY * TINY) & (size < HUGE)
+        is_tame.value &= fits | value.equals(0)
+        target.write(column, where(fits, value * source.unit, 0).to(F32))
+    return [_error(is_tame.value, constant(0, F64, LANES))] * ROW_FACTS
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Bytes are made once and kept. Floats would double the memory, so each scan makes them anew."""
+
+    write: Callable[[Source, Target], list[Value]]
+    is_bytes: bool
+
+    @property
+    def name(self) -> str:
+        return self.write.__name__
+
+    def words(self, columns: int) -> int:
+        return -(-columns // 4) if self.is_bytes else columns
+
+
+SCALED_BYTES, GRID_BYTES, HASHED_BYTES = (
+    Encoding(each, True) for each in (scaled_bytes, grid_bytes, hashed_bytes)
+)
+CENTERED_FLOATS, PLAIN_FLOATS = (Encoding(each, False) for each in (centered_floats, plain_floats))
+
+
+def encode(
+    cpu: Cpu,
+    encoding: Encoding,
+    panel: Doubles,
+    columns: Int,
+    center: Doubles,
+    unit: Real,
+    grid_step: Real,
+    on_sphere: Int,
+    is_query: Int,
+    tile: Words,
+    words: Int,
+) -> None:
+    target = Target(cpu, tile, is_query > 0, grid_step)
+    facts = encoding.write(Source(panel, columns, center, unit, on_sphere), target)
+    for place, fact in enumerate(facts):
+        with when(target.is_query | (constant(place, I64) < ROW_FACTS)):
+            target.write(words + place, fact)

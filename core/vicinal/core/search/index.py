@@ -1,0 +1,108 @@
+"""A segment's rows, laid out for search, and the choice of a path for each metric."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from vicinal.core.machine.cpu import Cpu, chosen_cpu
+from vicinal.core.machine.memory import copied
+from vicinal.core.rows.panels import Rows, rows_of
+from vicinal.core.rows.scaling import as_measured, scaling_under
+from vicinal.core.search.cells import find_cells
+from vicinal.core.search.duplicates import group_duplicates
+from vicinal.core.search.filters.bounds import Filter, filters_for
+from vicinal.core.search.filters.encodings import Encoding
+from vicinal.core.search.frame import Frame, fit_frame
+from vicinal.core.search.layout import lay_out
+from vicinal.core.search.scanner import Scanner
+from vicinal.core.search.tiles import Encoder, encode_all
+from vicinal.core.search.tree import building
+from vicinal.core.search.tree.walking import Walker, can_walk, walker_for
+from vicinal.values.job import Job
+from vicinal.values.metric import Metric
+from vicinal.values.table import Array
+
+_MOST_SEARCHERS = 16  # Every p is a metric of its own.
+
+
+@dataclass(frozen=True)
+class Paths:
+    """What the engine may use. No choice changes an answer, and tests vary them all to show it."""
+
+    cpu: Cpu = field(default_factory=chosen_cpu)
+    filters: Callable[[Metric, int, Cpu], tuple[Filter, ...]] = filters_for
+    tree_columns: int = building.MOST_COLUMNS
+    rows_per_cell: int = 512
+    rows_per_segment: int = 2**24
+
+
+class Index:
+    """The rows never change. What another metric needs is made when that metric is first asked for."""
+
+    def __init__(
+        self, values: Array, scaling: Array, metric: Metric, paths: Paths, job: Job, *, borrow: bool
+    ) -> None:
+        """With `borrow`, it may keep `values` itself."""
+        self.count, self._scaling, self._paths = len(values), scaling, paths
+        duplicates = group_duplicates(rows_of(values, paths.cpu), job)
+        if duplicates is not None:
+            values, borrow = copied(values, duplicates[0], job), True
+        self._tree: building.Tree | None = None
+        self._cell_starts = np.array([0, len(values)])
+        order: Array | None
+        if values.shape[1] <= paths.tree_columns and can_walk(metric):
+            order, self._tree = building.build_tree(as_measured(values, scaling), job)
+        else:
+            by = metric if metric.name == "cosine" else Metric()
+            order, self._cell_starts = find_cells(values, scaling, by, paths.rows_per_cell, paths.cpu, job)
+        self._values = values if borrow and order is None else copied(values, order, job)
+        self.slots, self._members = lay_out(duplicates, order)
+
+        self._frames: dict[bool, Frame] = {}
+        self._tiles: dict[tuple[Encoding, bool], Array] = {}
+        self._searchers: dict[Metric, Scanner | Walker] = {}
+        self._preparing = threading.Lock()
+        self.searcher(metric, job)
+
+    @property
+    def bytes(self) -> int:
+        arrays = [self._values, self.slots, *self._members, *list(self._tiles.values())]
+        arrays += [frame.centers for frame in list(self._frames.values())]
+        return sum(array.nbytes for array in (*arrays, *(self._tree[:3] if self._tree else ())))
+
+    def values_at(self, positions: Array) -> Array:
+        """Rows as they were sent."""
+        return np.asarray(self._values[self.slots[positions] if len(self.slots) else positions])
+
+    def rows_under(self, metric: Metric) -> Rows:
+        return rows_of(self._values, self._paths.cpu, scaling_under(metric, self._scaling))
+
+    def searcher(self, metric: Metric, job: Job) -> Scanner | Walker:
+        if (ready := self._searchers.get(metric)) is not None:
+            return ready
+        with self._preparing:
+            if metric not in self._searchers:
+                if len(self._searchers) == _MOST_SEARCHERS:
+                    self._searchers.popitem()
+                self._searchers[metric] = self._prepare(metric, job)
+            return self._searchers[metric]
+
+    def _prepare(self, metric: Metric, job: Job) -> Scanner | Walker:
+        rows, cpu = self.rows_under(metric), self._paths.cpu
+        if self._tree is not None and can_walk(metric):
+            return walker_for(self._tree, rows, self._members, metric, cpu)
+        on_sphere = metric.name == "cosine"
+        if on_sphere not in self._frames:
+            self._frames[on_sphere] = fit_frame(self._values, self._scaling, self._cell_starts, on_sphere)
+        filters = self._paths.filters(metric, rows.columns, cpu)
+        tiles_of = partial(self._tiles_of, rows, job)
+        return Scanner(rows, self._members, self._frames[on_sphere], metric, filters, tiles_of, cpu, job)
+
+    def _tiles_of(self, rows: Rows, job: Job, encoding: Encoding, encoder: Encoder) -> Array:
+        key = encoding, encoder.frame.on_sphere
+        if key not in self._tiles:
+            self._tiles[key] = encode_all(encoder, rows, job)
+        return self._tiles[key]

@@ -1,0 +1,65 @@
+"""The engine's calls for use without a server. They take the client's arguments."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from vicinal.core.model import LocalModel
+from vicinal.core.tables import pairwise_table
+from vicinal.values.conversion import as_table
+from vicinal.values.job import Job
+from vicinal.values.metric import MetricChoice
+from vicinal.values.model import Model
+from vicinal.values.options import refuse_unknown
+from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest
+from vicinal.values.results import DistanceTable, Hits, ModelInfo, Prediction
+from vicinal.values.table import Array
+
+
+@dataclass(frozen=True)
+class LocalBackend:
+    model: LocalModel
+
+    def info(self) -> ModelInfo:
+        return self.model.info()
+
+    def query(self, request: QueryRequest) -> Hits:
+        return Hits.join(self.model.query_blocks(request, Job()))
+
+    def predict(self, request: PredictRequest) -> Prediction:
+        return Prediction.join(self.model.predict_blocks(request, Job()))
+
+    def pairwise(self, request: PairwiseRequest) -> DistanceTable:
+        return self.model.pairwise(request, Job())
+
+
+def fit(
+    rows: Any,
+    *,
+    metric: str | None = None,
+    p: float | None = None,
+    labels: Any = None,
+    targets: Any = None,
+    standardize: bool = False,
+    **unknown: object,
+) -> Model:
+    """Hold a copy of the rows for searching. `labels` are for classifying, `targets` for regression."""
+    refuse_unknown(unknown)
+    request = FitRequest(as_table(rows, "rows"), MetricChoice(metric, p), labels, targets, standardize)
+    return Model(LocalBackend(LocalModel.fit(request, Job())))
+
+
+def pairwise(
+    a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+) -> Array:
+    """The distance from each row of `a` to each row of `b`, or of `a` itself."""
+    refuse_unknown(unknown)
+    return pairwise_table(PairwiseRequest.between(a, b, MetricChoice(metric, p)), Job()).whole()
+
+
+def pairwise_blocks(
+    a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+) -> Iterator[Array]:
+    """The same table as `pairwise`, a block of rows at a time."""
+    refuse_unknown(unknown)
+    return pairwise_table(PairwiseRequest.between(a, b, MetricChoice(metric, p)), Job()).blocks()

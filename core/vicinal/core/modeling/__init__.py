@@ -1,0 +1,1 @@
+"""What is made of neighbors once they are found."""

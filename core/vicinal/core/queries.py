@@ -1,0 +1,37 @@
+"""The queries of one call, read a block at a time, so that their float64 copy stays small."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from vicinal.core.rows.scaling import as_measured
+from vicinal.values.errors import InvalidInput
+from vicinal.values.table import Array, name_cell
+
+
+@dataclass(frozen=True, eq=False)
+class Queries:
+    """When they are stored rows, `own` holds their positions."""
+
+    count: int
+    columns: int
+    as_sent: Callable[[slice | Array], Array]
+    scaling: Array
+    own: Array | None = None
+
+    def as_measured(self, some: slice | Array) -> Array:
+        return as_measured(self.as_sent(some), self.scaling)
+
+
+def given_queries(values: Array, scaling: Array, names: tuple[str, ...] | None) -> Queries:
+    if len(scaling) and len(values):
+        ends = as_measured(np.stack([values.min(axis=0), values.max(axis=0)]), scaling)
+        if not np.isfinite(ends).all():
+            end, column = np.argwhere(~np.isfinite(ends))[0]
+            row = int(values[:, column].argmax() if end else values[:, column].argmin())
+            raise InvalidInput(
+                f"{name_cell('queries', row, column, names)} is too large for float64 once standardized: "
+                "check that its units are those of the fitted rows"
+            )
+    return Queries(len(values), values.shape[1], values.__getitem__, scaling)

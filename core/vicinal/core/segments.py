@@ -1,0 +1,93 @@
+"""A model's rows, as a list of immutable segments.
+
+Each row has a sequence number for life. Segments, and the rows in them, lie in that order, so a
+row's position among all of them compares as its sequence number does.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vicinal.core.metrics.measuring import Ruler
+from vicinal.core.metrics.pairwise import fill_table
+from vicinal.core.search import sharing
+from vicinal.core.search.found import Found
+from vicinal.core.search.index import Index
+from vicinal.core.search.merging import merged
+from vicinal.values.job import Job
+from vicinal.values.metric import Metric
+from vicinal.values.table import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """`outcomes` are the rows' class numbers or targets."""
+
+    index: Index
+    sequences: Array
+    outcomes: Array | None
+
+    @property
+    def bytes(self) -> int:
+        return (
+            self.index.bytes + self.sequences.nbytes + (0 if self.outcomes is None else self.outcomes.nbytes)
+        )
+
+
+class Segments:
+    def __init__(self, segments: Sequence[Segment]) -> None:
+        self._segments = tuple(segments)
+        self._starts = np.cumsum([0, *(segment.index.count for segment in segments)])
+        self._shared = sharing.SharedScans()
+        self.count = int(self._starts[-1])
+
+    @property
+    def bytes(self) -> int:
+        return sum(segment.bytes for segment in self._segments)
+
+    def search(self, queries: Array, metric: Metric, k: int, radius: float, job: Job) -> Found:
+        """The k nearest rows within the radius, for float64 queries as the metric sees them."""
+
+        def search_each(queries: Array, job: Job) -> Found:
+            parts = []
+            for segment, start in zip(self._segments, self._starts, strict=False):
+                found = segment.index.searcher(metric, job).search(
+                    queries, min(k, segment.index.count), radius, job
+                )
+                parts.append(found._replace(positions=found.positions + start) if start else found)
+            return merged(parts, k)
+
+        if len(queries) > sharing.MOST_QUERIES or k > sharing.MOST_NEIGHBORS:
+            return search_each(queries, job)
+        return self._shared.search((metric, k, radius), search_each, queries, job)
+
+    def fill_table(self, ruler: Ruler, queries: Array, metric: Metric, table: Array, job: Job) -> bool:
+        """Returns whether every distance is finite."""
+        finite = [
+            fill_table(
+                ruler, queries, segment.index.rows_under(metric), segment.index.slots, table, job, start
+            )
+            for segment, start in zip(self._segments, self._starts.tolist(), strict=False)
+        ]
+        return all(finite)
+
+    def values_at(self, positions: Array) -> Array:
+        return self._take(lambda segment, at: segment.index.values_at(at), positions)
+
+    def ids_at(self, positions: Array) -> Array:
+        return self._take(lambda segment, at: segment.sequences[at], positions)
+
+    def outcomes_at(self, positions: Array) -> Array:
+        return self._take(lambda segment, at: np.asarray(segment.outcomes)[at], positions)
+
+    def _take(self, take: Callable[[Segment, Array], Array], positions: Array) -> Array:
+        if len(self._segments) == 1:
+            return take(self._segments[0], positions)
+        sample = take(self._segments[0], np.empty(0, np.int64))
+        taken = np.empty((*positions.shape, *sample.shape[1:]), sample.dtype)
+        owners = np.searchsorted(self._starts, positions, side="right") - 1
+        for number, segment in enumerate(self._segments):
+            is_here = owners == number
+            taken[is_here] = take(segment, positions[is_here] - self._starts[number])
+        return taken

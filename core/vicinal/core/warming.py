@@ -1,0 +1,44 @@
+"""Compiling or loading all machine code ahead of time, so that none of that lands on a request."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from vicinal.core.machine.cache import cache_directory
+from vicinal.core.machine.cpu import chosen_cpu
+from vicinal.core.model import LocalModel
+from vicinal.core.rows.panels import rows_of
+from vicinal.core.search.index import Paths
+from vicinal.values.job import Job
+from vicinal.values.metric import METRIC_NAMES, MetricChoice
+from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest
+from vicinal.values.table import CELL_TYPES, Table
+
+
+def warm_up(announce: Callable[[str], None] | None = None) -> None:
+    """Run a tiny job down every path. `announce` is told first if that means compiling."""
+    directory = cache_directory()
+    marker = directory and directory / f"warm-{chosen_cpu().model}-{chosen_cpu().name}"
+    if announce and not (marker and marker.exists()):
+        kept = (
+            f"once; it is kept in {directory}"
+            if directory
+            else "at each start until VICINAL_CACHE_DIR is writable"
+        )
+        announce(f"compiling the engine for this CPU, which takes about half a minute ({kept})")
+    for dtype in CELL_TYPES:
+        rows_of(np.empty((1, 1), dtype), chosen_cpu())
+    rows, job = Table(np.arange(8.0).reshape(4, 2) ** 2), Job()
+    on_tree = LocalModel.fit(FitRequest(rows, labels=np.arange(4), standardize=True), job)
+    on_tiles = LocalModel.fit(
+        FitRequest(rows, targets=np.arange(4)), job, paths=Paths(tree_columns=0, rows_per_segment=2)
+    )
+    for model in (on_tree, on_tiles):
+        for name in METRIC_NAMES:
+            metric = MetricChoice(name, 3 if name == "minkowski" else None)
+            list(model.predict_blocks(PredictRequest(rows, 2, metric=metric), job))
+    on_tree.pairwise(PairwiseRequest(), job).whole()
+    if marker:
+        with suppress(OSError):
+            marker.touch()

@@ -1,0 +1,98 @@
+"""Every path, on every instruction set that this CPU runs, gives the definition's bits."""
+
+import zlib
+
+import numpy as np
+import pytest
+
+from tests.engine.tables import KINDS, METRICS, assert_nearest, assert_within, fit_with
+from vicinal import core
+from vicinal.core.machine.cpu import runnable_cpus
+from vicinal.core.search import blocks
+from vicinal.core.search.filters.bounds import filters_for
+from vicinal.core.search.index import Paths
+
+SCANS = {"tree_columns": 0, "rows_per_cell": 10**9}
+PATHS = {
+    "ladder": SCANS,
+    "last filter": SCANS | {"filters": lambda *job: filters_for(*job)[-1:]},
+    "definition": SCANS | {"filters": lambda *_: ()},
+    "cells": SCANS | {"rows_per_cell": 40},
+    "tree": {"tree_columns": 100},
+    "segments": {"rows_per_segment": 411},
+}
+
+
+def random_for(*names):
+    return np.random.default_rng(zlib.crc32(repr(names).encode()))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("cpu", runnable_cpus())
+def test_paths_give_the_definitions_bits(cpu, path, kind):
+    random = random_for(cpu, path, kind)
+    for metric in METRICS:
+        columns, standardize = int(random.choice([1, 2, 3, 7, 8, 21, 37])), bool(random.random() < 0.2)
+        table = KINDS[kind](random, (int(random.integers(700, 1400)), columns))
+        rows, queries = table[10:], table[:21]
+        standardize &= kind not in ("uneven rows", "outliers")  # Their queries would overflow.
+        model = fit_with(Paths(runnable_cpus()[cpu], **PATHS[path]), rows, standardize=standardize, **metric)
+        truth = core.fit(rows, standardize=standardize, **metric).pairwise(queries)
+        for k in (1, 10, 70):
+            assert_nearest(model.query(queries, k), truth, k)
+        radius = np.sort(truth[0])[15]
+        assert_within(model.query_radius(queries, radius), truth, radius)
+        assert_within(model.query_radius(queries[:2], radius, limit=4), truth[:2], radius, 4)
+
+
+@pytest.mark.parametrize("kind", ["normal", "clumped", "duplicates", "sparse"])
+@pytest.mark.parametrize("columns", [3, 24])
+@pytest.mark.parametrize("fitted", ["euclidean", "cosine", "hamming"])
+def test_one_fit_answers_under_every_metric(kind, columns, fitted):
+    rows = KINDS[kind](random_for(kind), (5000, columns))
+    model = core.fit(rows, metric=fitted, standardize=True)
+    for metric in METRICS:
+        assert_nearest(model.query(rows[:30], 7, **metric), model.pairwise(rows[:30], **metric), 7)
+
+
+@pytest.mark.parametrize("kind", ["normal", "tied", "clumped", "sorted"])
+@pytest.mark.parametrize("columns", [4, 80])
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_threads_and_batches_change_nothing(kind, columns, threads, set_threads):
+    table = KINDS[kind](random_for(kind), (40_600, columns))
+    rows, queries = table[600:], table[:600]
+    truth = core.pairwise(queries[::20], rows)
+    set_threads(threads)
+    model = core.fit(rows)
+    for k in (10, 300):
+        together = model.query(queries, k)
+        assert_nearest(type(together)(together.distances[::20], together.ids[::20]), truth, k)
+        for batch in (1, 7):
+            assert_nearest(model.query(queries[::20][:batch], k), truth[:batch], k)
+
+
+@pytest.mark.parametrize("block_bytes", [1, 3000, 200_000])
+@pytest.mark.parametrize("columns", [2, 12])
+def test_block_size_changes_nothing(block_bytes, columns, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(blocks, "_FIRST_GUESS", 2)
+    random = random_for(columns)
+    rows = random.normal(size=(400, columns)) * random.choice([0.01, 0.3, 10], (400, 1))
+    model, truth = core.fit(rows), core.pairwise(rows)
+    assert_nearest(model.query(rows, 9), truth, 9)
+    assert_within(model.query_radius(rows, 1.0), truth, 1.0)
+    assert_within(model.query_radius(rows, 1.0, limit=100), truth, 1.0, 100)
+    np.fill_diagonal(truth, np.inf)
+    assert_nearest(model.query_stored(k=9), truth, 9)
+    assert_within(model.query_stored(radius=1.0), truth, 1.0)
+
+
+@pytest.mark.parametrize("columns", [1000, 70_000])
+@pytest.mark.parametrize("cpu", runnable_cpus())
+def test_wide_rows_at_the_ends_of_the_byte_range(cpu, columns):
+    random = random_for(columns)
+    rows = np.where(random.random((40, columns)) < random.random((40, 1)), 1, -1).astype(np.int8)
+    for metric in METRICS[:5]:
+        model = fit_with(Paths(runnable_cpus()[cpu]), rows, **metric)
+        assert_nearest(model.query(rows[:7], 3), core.pairwise(rows[:7], rows, **metric), 3)

@@ -1,0 +1,1 @@
+"""Vicinal against its peers. `python -m benchmarks --help` says how to run it."""

@@ -1,0 +1,39 @@
+"""Clients of a Vicinal server. They need gRPC and NumPy, but not the engine."""
+
+from vicinal.client.async_twin import AsyncClient, AsyncModel
+from vicinal.client.client import Client
+from vicinal.values.errors import (
+    AlreadyExists,
+    Cancelled,
+    DeadlineExceeded,
+    InvalidInput,
+    LimitExceeded,
+    NotFound,
+    PermissionDenied,
+    Unauthenticated,
+    Unavailable,
+    VicinalError,
+)
+from vicinal.values.model import Model
+from vicinal.values.results import ModelInfo, Neighbors, Prediction, ServerInfo
+
+__all__ = [
+    "AlreadyExists",
+    "AsyncClient",
+    "AsyncModel",
+    "Cancelled",
+    "Client",
+    "DeadlineExceeded",
+    "InvalidInput",
+    "LimitExceeded",
+    "Model",
+    "ModelInfo",
+    "Neighbors",
+    "NotFound",
+    "PermissionDenied",
+    "Prediction",
+    "ServerInfo",
+    "Unauthenticated",
+    "Unavailable",
+    "VicinalError",
+]

@@ -1,0 +1,399 @@
+"""The async twin of the client. Do not edit: `make generate` writes it from the sync source."""
+
+# ruff: noqa: E501
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import grpc
+import numpy as np
+
+from vicinal.client.endpoint import DEFAULT_ADDRESS, Endpoint, fork_guard
+from vicinal.client.progress import Upload
+from vicinal.client.remote import _LIKELY_HITS_IN_RADIUS, _UNARY_HITS, _UNARY_PREDICTIONS
+from vicinal.values.conversion import as_table
+from vicinal.values.errors import LimitExceeded, VicinalError
+from vicinal.values.metric import MetricChoice
+from vicinal.values.options import flag, real_number, refuse_unknown
+from vicinal.values.requests import DEFAULT_K, FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
+from vicinal.values.results import BLOCK_BYTES, Hits, ModelInfo, Neighbors, Prediction, ServerInfo
+from vicinal.values.table import Array
+from vicinal.wire import replies, requests, rpcs
+from vicinal.wire.formats import Reader
+from vicinal.wire.framing import Part, one_message, stream_messages
+from vicinal.wire.limits import model_name
+from vicinal.wire.rpcs import SERVICE, Rpc
+from vicinal.wire.status import ReplyTooLarge
+
+
+@dataclass(frozen=True, eq=False)
+class AsyncDistanceTable:
+    """A float64 table that is computed or received as it is read, from top to bottom, once.
+
+    `fill(out)` writes the next `len(out)` rows into `out`, so that no reader needs a second copy.
+    """
+
+    shape: tuple[int, int]
+    fill: Callable[[Array], Awaitable[None]]
+    version: int = 0
+
+    async def whole(self) -> Array:
+        size = 8 * self.shape[0] * self.shape[1]
+        try:
+            table = np.empty(self.shape)
+        except MemoryError:
+            raise LimitExceeded(
+                f"a table of {self.shape[0]} × {self.shape[1]} distances takes {size:,} bytes, more than this machine can give: read it with pairwise_blocks"
+            ) from None
+        await self.fill(table)
+        return table
+
+    async def blocks(self, block_bytes: int = BLOCK_BYTES) -> AsyncIterator[Array]:
+        rows, columns = self.shape
+        step = max(1, block_bytes // (8 * max(columns, 1)))
+        for start in range(0, rows, step):
+            block = np.empty((min(step, rows - start), columns))
+            await self.fill(block)
+            yield block
+
+
+class AsyncBackend(Protocol):
+    """Where a model's rows are."""
+
+    async def info(self) -> ModelInfo: ...
+
+    async def query(self, request: QueryRequest) -> Hits: ...
+
+    async def predict(self, request: PredictRequest) -> Prediction: ...
+
+    async def pairwise(self, request: PairwiseRequest) -> AsyncDistanceTable: ...
+
+
+class AsyncModel:
+    """Fitted rows to search. In every method, `metric` and `p` default to the model's."""
+
+    def __init__(self, backend: AsyncBackend) -> None:
+        self._backend = backend
+
+    async def info(self) -> ModelInfo:
+        """The model's name, size, metric and version."""
+        return await self._backend.info()
+
+    async def query(
+        self,
+        queries: Any,
+        k: int = DEFAULT_K,
+        *,
+        metric: str | None = None,
+        p: float | None = None,
+        include: Sequence[str] = (),
+        **unknown: object,
+    ) -> Neighbors:
+        """The `k` nearest rows to each query. Among equals, the row stored earlier comes first."""
+        refuse_unknown(unknown)
+        return await self._search(metric, p, queries=as_table(queries, "queries"), k=k, include=include)
+
+    async def query_radius(
+        self,
+        queries: Any,
+        radius: float,
+        *,
+        limit: int | None = None,
+        metric: str | None = None,
+        p: float | None = None,
+        include: Sequence[str] = (),
+        **unknown: object,
+    ) -> Neighbors:
+        """The rows at most `radius` from each query, or the nearest `limit` of them."""
+        refuse_unknown(unknown)
+        table, radius = (as_table(queries, "queries"), real_number("radius", radius))
+        return await self._search(metric, p, queries=table, radius=radius, limit=limit, include=include)
+
+    async def query_stored(
+        self,
+        ids: Any = None,
+        k: int | None = None,
+        *,
+        radius: float | None = None,
+        limit: int | None = None,
+        metric: str | None = None,
+        p: float | None = None,
+        include: Sequence[str] = (),
+        **unknown: object,
+    ) -> Neighbors:
+        """The neighbors of stored rows, each without itself: `k` of them (5), or those within `radius`."""
+        refuse_unknown(unknown)
+        return await self._search(metric, p, ids=ids, k=k, radius=radius, limit=limit, include=include)
+
+    async def predict(
+        self,
+        queries: Any,
+        k: int = DEFAULT_K,
+        *,
+        weights: str = Vote.weights,
+        ties: str = Vote.ties,
+        balanced: bool = Vote.balanced,
+        seed: int = Vote.seed,
+        metric: str | None = None,
+        p: float | None = None,
+        **unknown: object,
+    ) -> Prediction:
+        """The label that each query's `k` nearest rows vote for, or the mean of their targets."""
+        refuse_unknown(unknown)
+        vote = Vote(weights, ties, balanced, seed)
+        request = PredictRequest(as_table(queries, "queries"), k, vote, MetricChoice(metric, p))
+        return await self._backend.predict(request)
+
+    async def pairwise(
+        self, queries: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+    ) -> Array:
+        """The distance from each query to each stored row; without queries, between the stored rows."""
+        refuse_unknown(unknown)
+        table = await self._distances(queries, metric, p)
+        return await table.whole()
+
+    async def pairwise_blocks(
+        self, queries: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+    ) -> AsyncIterator[Array]:
+        """The same table as `pairwise`, a block of rows at a time."""
+        refuse_unknown(unknown)
+        table = await self._distances(queries, metric, p)
+        async for item in table.blocks():
+            yield item
+
+    async def _search(self, metric: str | None, p: float | None, **fields: Any) -> Neighbors:
+        request = QueryRequest(metric=MetricChoice(metric, p), **fields)
+        hits = await self._backend.query(request)
+        return hits.by_query(request.k)
+
+    async def _distances(self, queries: Any, metric: str | None, p: float | None) -> AsyncDistanceTable:
+        table = None if queries is None else as_table(queries, "queries")
+        return await self._backend.pairwise(PairwiseRequest(table, None, MetricChoice(metric, p)))
+
+
+class AsyncConnection:
+    """It connects on first use, so it can be made before a fork or outside an event loop."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self._lock = threading.Lock()
+        self._channel: Any = None
+        self._methods: dict[str | None, Any] = {}
+        self._closed = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (type(self), (self.endpoint,))
+
+    async def call(self, rpc: Rpc, request: Iterable[Part], *, short_reply: bool = True) -> Reader:
+        """Make a unary call if the request fits one and the reply is likely to; otherwise, stream."""
+        parts = list(request)
+        if short_reply and (message := one_message(parts)) is not None:
+            invoke = self._method(rpc.name)
+            try:
+                return rpc.reply.read(await invoke(message, timeout=self.endpoint.timeout))
+            except grpc.RpcError as failure:
+                error = self.endpoint.explain(failure)
+                if not isinstance(error, ReplyTooLarge):
+                    raise error from None
+        return await self.exchange(rpc, stream_messages(parts))
+
+    async def exchange(self, rpc: Rpc, request: Iterator[bytes]) -> Reader:
+        """Make a streaming call, and read the whole reply."""
+        messages = self.stream(rpc, request)
+        reply = rpc.reply.read_first(await anext(messages))
+        async for message in messages:
+            reply.add(message)
+        return reply
+
+    async def stream(self, rpc: Rpc, request: Iterator[bytes]) -> AsyncIterator[bytes]:
+        """The reply's messages. Dropping the iterator cancels the call."""
+        messages = self._method(rpc.stream_name)(request, timeout=self.endpoint.timeout)
+        try:
+            async for message in messages:
+                yield message
+        except grpc.RpcError as failure:
+            raise self.endpoint.explain(failure) from None
+        finally:
+            messages.cancel()
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._channel is not None and (not fork_guard.is_inherited()):
+            await self._channel.close()
+
+    def _method(self, name: str | None) -> Any:
+        if self._closed:
+            raise VicinalError(f"the client of {self.endpoint.address} is closed")
+        fork_guard.claim()
+        if self._channel is None:
+            self._open()
+        return self._methods[name]
+
+    def _open(self) -> None:
+        with self._lock:
+            if self._channel is not None:
+                return
+            channel: Any = grpc.aio.insecure_channel(self.endpoint.address, self.endpoint.channel_options())
+            for method in SERVICE.methods:
+                kind = channel.stream_stream if method.client_streaming else channel.unary_unary
+                self._methods[method.name] = kind(
+                    f"/{SERVICE.full_name}/{method.name}", _registered_method=True
+                )
+            self._channel = channel
+
+
+class AsyncRemoteModel:
+    def __init__(self, connection: AsyncConnection, name: str) -> None:
+        self._connection, self._name = (connection, name)
+
+    async def info(self) -> ModelInfo:
+        reply = await self._connection.call(rpcs.GET_MODEL, rpcs.GET_MODEL.request.write(model=self._name))
+        return replies.read_model_info(reply.head.model)
+
+    async def query(self, request: QueryRequest) -> Hits:
+        asked = request.ids if request.queries is None else request.queries
+        hits_each = request.k or request.limit or _LIKELY_HITS_IN_RADIUS
+        is_short = asked is not None and len(asked) * hits_each <= _UNARY_HITS
+        parts = requests.write_query(self._name, request)
+        return replies.read_hits(await self._connection.call(rpcs.QUERY, parts, short_reply=is_short))
+
+    async def predict(self, request: PredictRequest) -> Prediction:
+        is_short = len(request.queries) <= _UNARY_PREDICTIONS
+        parts = requests.write_predict(self._name, request)
+        return replies.read_prediction(await self._connection.call(rpcs.PREDICT, parts, short_reply=is_short))
+
+    async def pairwise(self, request: PairwiseRequest) -> AsyncDistanceTable:
+        return await async_open_table(self._connection, self._name, request)
+
+
+async def async_open_table(
+    connection: AsyncConnection, model: str | None, request: PairwiseRequest
+) -> AsyncDistanceTable:
+    messages = connection.stream(rpcs.PAIRWISE, stream_messages(requests.write_pairwise(model, request)))
+    reply = rpcs.PAIRWISE.reply.read_first(await anext(messages))
+    download = AsyncTableDownload(reply, messages)
+    return AsyncDistanceTable((reply.head.rows, reply.head.columns), download.fill, reply.head.version)
+
+
+class AsyncTableDownload:
+    """Receives a table no faster than it is read."""
+
+    def __init__(self, reply: Reader, messages: AsyncIterator[bytes]) -> None:
+        self._reply, self._messages = (reply, messages)
+        self._unread = reply.head.rows * reply.head.columns
+
+    async def fill(self, out: Array) -> None:
+        distances, flat = (self._reply.numbers("distances"), out.reshape(-1))
+        filled = distances.pour(flat)
+        while filled < len(flat):
+            self._reply.add(await anext(self._messages))
+            filled += distances.pour(flat[filled:])
+        self._unread -= filled
+        if not self._unread:
+            await anext(self._messages, None)
+
+
+class AsyncClient:
+    """Calls the server at `address`, allowing each call `timeout` seconds, or without one, any time."""
+
+    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
+        self._connection = AsyncConnection(Endpoint(address, timeout))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_exception: object) -> None:
+        await self.close()
+
+    @property
+    def address(self) -> str:
+        return self._connection.endpoint.address
+
+    async def fit(
+        self,
+        name: str,
+        rows: Any,
+        *,
+        metric: str | None = None,
+        p: float | None = None,
+        labels: Any = None,
+        targets: Any = None,
+        standardize: bool = False,
+        replace: bool = False,
+        progress: Callable[[int, int], None] | None = None,
+        **unknown: object,
+    ) -> AsyncModel:
+        """Store rows under `name`, with `labels` to classify by or `targets` for regression.
+
+        The metric defaults to Euclidean. `progress(done, total)` is told how many rows have been sent, from
+        another thread, and is told that all are done once the model is ready.
+        """
+        refuse_unknown(unknown)
+        request = FitRequest(as_table(rows, "rows"), MetricChoice(metric, p), labels, targets, standardize)
+        parts = list(requests.write_fit(model_name(name), request, flag("replace", replace)))
+        if progress is None:
+            await self._connection.call(rpcs.FIT, parts)
+        else:
+            upload = Upload(parts, len(request.rows), progress)
+            try:
+                await self._connection.exchange(rpcs.FIT, iter(upload))
+            except VicinalError:
+                upload.raise_failure()
+                raise
+            progress(len(request.rows), len(request.rows))
+        return AsyncModel(AsyncRemoteModel(self._connection, name))
+
+    async def model(self, name: str) -> AsyncModel:
+        """The model of this name. Each of its calls is answered by the name's latest fit."""
+        backend = AsyncRemoteModel(self._connection, model_name(name))
+        await backend.info()
+        return AsyncModel(backend)
+
+    async def models(self) -> list[ModelInfo]:
+        """Each model's description, in order of name."""
+        found: list[ModelInfo] = []
+        token = ""
+        while True:
+            page = await self._connection.call(
+                rpcs.LIST_MODELS, rpcs.LIST_MODELS.request.write(page_token=token)
+            )
+            found += map(replies.read_model_info, page.head.models)
+            if not (token := page.head.next_page_token):
+                return found
+
+    async def drop(self, name: str) -> None:
+        """Forget a model."""
+        await self._connection.call(rpcs.DROP_MODEL, rpcs.DROP_MODEL.request.write(model=model_name(name)))
+
+    async def info(self) -> ServerInfo:
+        """The server's release, metrics and limits."""
+        reply = await self._connection.call(rpcs.GET_SERVER_INFO, rpcs.GET_SERVER_INFO.request.write())
+        return ServerInfo(
+            reply.head.release, tuple(reply.head.metrics), dict(sorted(reply.head.limits.items()))
+        )
+
+    async def pairwise(
+        self, a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+    ) -> Array:
+        """The distance from each row of `a` to each row of `b`; without `b`, between the rows of `a`."""
+        refuse_unknown(unknown)
+        table = await async_open_table(
+            self._connection, None, PairwiseRequest.between(a, b, MetricChoice(metric, p))
+        )
+        return await table.whole()
+
+    async def pairwise_blocks(
+        self, a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+    ) -> AsyncIterator[Array]:
+        """The same table as `pairwise`, a block of rows at a time."""
+        refuse_unknown(unknown)
+        table = await async_open_table(
+            self._connection, None, PairwiseRequest.between(a, b, MetricChoice(metric, p))
+        )
+        async for item in table.blocks():
+            yield item
+
+    async def close(self) -> None:
+        """Cancel the calls in progress, and disconnect."""
+        await self._connection.close()

@@ -1,0 +1,117 @@
+"""The calls that concern a server, or no one model."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from vicinal.client.connection import Connection
+from vicinal.client.endpoint import DEFAULT_ADDRESS, Endpoint
+from vicinal.client.progress import Upload
+from vicinal.client.remote import RemoteModel, open_table
+from vicinal.values.conversion import as_table
+from vicinal.values.errors import VicinalError
+from vicinal.values.metric import MetricChoice
+from vicinal.values.model import Model
+from vicinal.values.options import flag, refuse_unknown
+from vicinal.values.requests import FitRequest, PairwiseRequest
+from vicinal.values.results import ModelInfo, ServerInfo
+from vicinal.values.table import Array
+from vicinal.wire import replies, requests, rpcs
+from vicinal.wire.limits import model_name
+
+
+class Client:
+    """Calls the server at `address`, allowing each call `timeout` seconds, or without one, any time."""
+
+    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
+        self._connection = Connection(Endpoint(address, timeout))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    @property
+    def address(self) -> str:
+        return self._connection.endpoint.address
+
+    def fit(
+        self,
+        name: str,
+        rows: Any,
+        *,
+        metric: str | None = None,
+        p: float | None = None,
+        labels: Any = None,
+        targets: Any = None,
+        standardize: bool = False,
+        replace: bool = False,
+        progress: Callable[[int, int], None] | None = None,
+        **unknown: object,
+    ) -> Model:
+        """Store rows under `name`, with `labels` to classify by or `targets` for regression.
+
+        The metric defaults to Euclidean. `progress(done, total)` is told how many rows have been sent, from
+        another thread, and is told that all are done once the model is ready.
+        """
+        refuse_unknown(unknown)
+        request = FitRequest(as_table(rows, "rows"), MetricChoice(metric, p), labels, targets, standardize)
+        parts = list(requests.write_fit(model_name(name), request, flag("replace", replace)))
+        if progress is None:
+            self._connection.call(rpcs.FIT, parts)
+        else:
+            upload = Upload(parts, len(request.rows), progress)
+            try:
+                self._connection.exchange(rpcs.FIT, iter(upload))
+            except VicinalError:
+                upload.raise_failure()
+                raise
+            progress(len(request.rows), len(request.rows))
+        return Model(RemoteModel(self._connection, name))
+
+    def model(self, name: str) -> Model:
+        """The model of this name. Each of its calls is answered by the name's latest fit."""
+        backend = RemoteModel(self._connection, model_name(name))
+        backend.info()
+        return Model(backend)
+
+    def models(self) -> list[ModelInfo]:
+        """Each model's description, in order of name."""
+        found: list[ModelInfo] = []
+        token = ""
+        while True:
+            page = self._connection.call(rpcs.LIST_MODELS, rpcs.LIST_MODELS.request.write(page_token=token))
+            found += map(replies.read_model_info, page.head.models)
+            if not (token := page.head.next_page_token):
+                return found
+
+    def drop(self, name: str) -> None:
+        """Forget a model."""
+        self._connection.call(rpcs.DROP_MODEL, rpcs.DROP_MODEL.request.write(model=model_name(name)))
+
+    def info(self) -> ServerInfo:
+        """The server's release, metrics and limits."""
+        reply = self._connection.call(rpcs.GET_SERVER_INFO, rpcs.GET_SERVER_INFO.request.write())
+        return ServerInfo(
+            reply.head.release, tuple(reply.head.metrics), dict(sorted(reply.head.limits.items()))
+        )
+
+    def pairwise(
+        self, a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+    ) -> Array:
+        """The distance from each row of `a` to each row of `b`; without `b`, between the rows of `a`."""
+        refuse_unknown(unknown)
+        table = open_table(self._connection, None, PairwiseRequest.between(a, b, MetricChoice(metric, p)))
+        return table.whole()
+
+    def pairwise_blocks(
+        self, a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+    ) -> Iterator[Array]:
+        """The same table as `pairwise`, a block of rows at a time."""
+        refuse_unknown(unknown)
+        table = open_table(self._connection, None, PairwiseRequest.between(a, b, MetricChoice(metric, p)))
+        return table.blocks()
+
+    def close(self) -> None:
+        """Cancel the calls in progress, and disconnect."""
+        self._connection.close()

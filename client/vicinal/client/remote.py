@@ -1,0 +1,65 @@
+"""The backend of a model that a server holds."""
+
+from collections.abc import Iterator
+
+from vicinal.client.connection import Connection
+from vicinal.values.requests import PairwiseRequest, PredictRequest, QueryRequest
+from vicinal.values.results import DistanceTable, Hits, ModelInfo, Prediction
+from vicinal.values.table import Array
+from vicinal.wire import replies, requests, rpcs
+from vicinal.wire.formats import Reader
+from vicinal.wire.framing import stream_messages
+
+# A unary call is quicker than a stream, but is made twice if its reply turns out too large.
+_UNARY_HITS = 200_000
+_UNARY_PREDICTIONS = 2_000
+_LIKELY_HITS_IN_RADIUS = 10_000
+
+
+class RemoteModel:
+    def __init__(self, connection: Connection, name: str) -> None:
+        self._connection, self._name = connection, name
+
+    def info(self) -> ModelInfo:
+        reply = self._connection.call(rpcs.GET_MODEL, rpcs.GET_MODEL.request.write(model=self._name))
+        return replies.read_model_info(reply.head.model)
+
+    def query(self, request: QueryRequest) -> Hits:
+        asked = request.ids if request.queries is None else request.queries
+        hits_each = request.k or request.limit or _LIKELY_HITS_IN_RADIUS
+        is_short = asked is not None and len(asked) * hits_each <= _UNARY_HITS
+        parts = requests.write_query(self._name, request)
+        return replies.read_hits(self._connection.call(rpcs.QUERY, parts, short_reply=is_short))
+
+    def predict(self, request: PredictRequest) -> Prediction:
+        is_short = len(request.queries) <= _UNARY_PREDICTIONS
+        parts = requests.write_predict(self._name, request)
+        return replies.read_prediction(self._connection.call(rpcs.PREDICT, parts, short_reply=is_short))
+
+    def pairwise(self, request: PairwiseRequest) -> DistanceTable:
+        return open_table(self._connection, self._name, request)
+
+
+def open_table(connection: Connection, model: str | None, request: PairwiseRequest) -> DistanceTable:
+    messages = connection.stream(rpcs.PAIRWISE, stream_messages(requests.write_pairwise(model, request)))
+    reply = rpcs.PAIRWISE.reply.read_first(next(messages))
+    download = TableDownload(reply, messages)
+    return DistanceTable((reply.head.rows, reply.head.columns), download.fill, reply.head.version)
+
+
+class TableDownload:
+    """Receives a table no faster than it is read."""
+
+    def __init__(self, reply: Reader, messages: Iterator[bytes]) -> None:
+        self._reply, self._messages = reply, messages
+        self._unread = reply.head.rows * reply.head.columns
+
+    def fill(self, out: Array) -> None:
+        distances, flat = self._reply.numbers("distances"), out.reshape(-1)
+        filled = distances.pour(flat)
+        while filled < len(flat):
+            self._reply.add(next(self._messages))
+            filled += distances.pour(flat[filled:])
+        self._unread -= filled
+        if not self._unread:
+            next(self._messages, None)  # Awaits the status, so that the call does not count as cancelled.

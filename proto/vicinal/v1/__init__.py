@@ -1,0 +1,1 @@
+"""The generated messages and stubs of the vicinal.v1 API."""

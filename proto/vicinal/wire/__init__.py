@@ -1,0 +1,9 @@
+"""Values as messages and errors as statuses, written once for both ends of a call.
+
+framing      serialized fields into messages that a stock peer accepts
+matrices, columns, numbers      each kind of array, written and read
+formats      a message type as options plus arrays
+rpcs         the formats of each RPC
+operations   requests and results in those formats
+status       errors
+"""

@@ -1,0 +1,74 @@
+"""Serialized fields, put together as one message or as a stream of them.
+
+Serialized messages merge when they are concatenated, and a packed list of fixed-width numbers is an
+array's own bytes. So an array goes from its memory into a message in one copy, where protobuf makes four.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from vicinal.values.table import Array
+
+MESSAGE_BYTES = 2**22
+"""The most that a stock gRPC peer receives in a message."""
+
+CHUNK_BYTES = 2**20
+"""A stream cuts arrays into chunks of this size, which stay in the CPU's cache from copy to copy."""
+
+Path: TypeAlias = tuple[int, ...]
+"""The numbers of the fields that lead from a message to something inside it."""
+
+STREAM_PART: Path = (1,)
+"""Where a stream's message holds a part of the request or reply."""
+
+
+class Part(NamedTuple):
+    """The content of the field at `path`, or with no path, fields of the message itself."""
+
+    path: Path
+    content: bytes | memoryview
+    divisible: bool = False
+    ends_message: bool = False
+
+
+def packed(path: Path, values: Array, dtype: np.dtype) -> Part:
+    """The values as little-endian `dtype`: the content of a bytes field or of a packed list."""
+    flat = np.ascontiguousarray(values, dtype).reshape(-1)
+    return Part(path, flat.view(np.uint8).data, True)
+
+
+def one_message(parts: Iterable[Part]) -> bytes | None:
+    """The parts in a single message, or None as soon as it is plain that they need a stream."""
+    buffers: list[bytes | memoryview] = []
+    size = 0
+    for path, content, _, ends_message in parts:
+        prefix = field_prefix(path, len(content))
+        size += len(prefix) + len(content)
+        if size > MESSAGE_BYTES or ends_message:
+            return None
+        buffers += prefix, content
+    return b"".join(buffers)
+
+
+def stream_messages(parts: Iterable[Part]) -> Iterator[bytes]:
+    for path, content, divisible, _ in parts:
+        starts = range(0, len(content), CHUNK_BYTES)
+        for chunk in [content[start : start + CHUNK_BYTES] for start in starts] if divisible else [content]:
+            yield field_prefix(STREAM_PART + path, len(chunk)) + chunk
+
+
+@lru_cache(maxsize=1024)
+def field_prefix(path: Path, size: int) -> bytes:
+    """The tags and lengths that precede `size` bytes of content at `path`."""
+    prefix = b""
+    for number in reversed(path):
+        length_delimited_tag = number << 3 | 2
+        prefix = _varint(length_delimited_tag) + _varint(len(prefix) + size) + prefix
+    return prefix
+
+
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)

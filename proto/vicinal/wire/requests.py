@@ -1,0 +1,111 @@
+"""Each request, written by the client and read by the server."""
+
+from collections.abc import Iterator
+
+from vicinal.values.errors import InvalidInput
+from vicinal.values.metric import MetricChoice
+from vicinal.values.requests import DEFAULT_K, FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
+from vicinal.values.table import Table
+from vicinal.wire.formats import Reader
+from vicinal.wire.framing import Part
+from vicinal.wire.rpcs import FIT, PAIRWISE, PREDICT, QUERY
+
+
+def write_fit(model: str, request: FitRequest, replace: bool) -> Iterator[Part]:
+    return FIT.request.write(
+        model=model,
+        rows=request.rows,
+        labels=request.labels,
+        targets=request.targets,
+        metric=request.metric.name,
+        p=request.metric.p,
+        standardize=request.standardize,
+        replace=replace,
+    )
+
+
+def read_fit(sent: Reader) -> FitRequest:
+    rows = _required(sent, "rows")
+    return FitRequest(
+        rows, read_metric(sent), sent.array("labels"), sent.array("targets"), sent.head.standardize
+    )
+
+
+def write_query(model: str, request: QueryRequest) -> Iterator[Part]:
+    return QUERY.request.write(
+        model=model,
+        queries=request.queries,
+        ids=request.ids,
+        all_stored=request.queries is None and request.ids is None,
+        k=request.k,
+        radius=request.radius,
+        limit=request.limit,
+        metric=request.metric.name,
+        p=request.metric.p,
+        include=request.include,
+    )
+
+
+def read_query(sent: Reader) -> QueryRequest:
+    queries, ids = sent.array("queries"), sent.array("ids")
+    if (queries is not None) + (ids is not None) + sent.head.all_stored != 1:
+        raise InvalidInput("set exactly one of `queries`, `ids` and `all_stored`")
+    return QueryRequest(
+        queries,
+        ids,
+        sent.option("k"),
+        sent.option("radius"),
+        sent.option("limit"),
+        read_metric(sent),
+        tuple(sent.head.include),
+    )
+
+
+def write_predict(model: str, request: PredictRequest) -> Iterator[Part]:
+    return PREDICT.request.write(
+        model=model,
+        queries=request.queries,
+        k=request.k,
+        metric=request.metric.name,
+        p=request.metric.p,
+        **vars(request.vote),
+    )
+
+
+def read_predict(sent: Reader) -> PredictRequest:
+    vote = Vote(
+        sent.option("weights", Vote.weights),
+        sent.option("ties", Vote.ties),
+        sent.head.balanced,
+        sent.head.seed,
+    )
+    return PredictRequest(_required(sent, "queries"), sent.option("k", DEFAULT_K), vote, read_metric(sent))
+
+
+def write_pairwise(model: str | None, request: PairwiseRequest) -> Iterator[Part]:
+    return PAIRWISE.request.write(
+        model=model,
+        queries=request.queries,
+        rows=request.rows,
+        metric=request.metric.name,
+        p=request.metric.p,
+    )
+
+
+def read_pairwise(sent: Reader) -> PairwiseRequest:
+    if sent.option("model") is None:
+        return PairwiseRequest(_required(sent, "queries"), sent.array("rows"), read_metric(sent))
+    if sent.head.HasField("rows"):
+        raise InvalidInput("set `model` or `rows`, not both")
+    return PairwiseRequest(sent.array("queries"), None, read_metric(sent))
+
+
+def read_metric(sent: Reader) -> MetricChoice:
+    return MetricChoice(sent.option("metric"), sent.option("p"))
+
+
+def _required(sent: Reader, name: str) -> Table:
+    table: Table | None = sent.array(name)
+    if table is None:
+        raise InvalidInput(f"the request has no `{name}`: send a matrix with its `columns` and cells")
+    return table

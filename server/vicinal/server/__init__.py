@@ -1,0 +1,7 @@
+"""The gRPC server, as a process of its own or inside another."""
+
+from vicinal.server.embedding import embedded
+from vicinal.server.serving import serve
+from vicinal.server.settings import Settings
+
+__all__ = ["Settings", "embedded", "serve"]

@@ -1,0 +1,42 @@
+"""A server inside this process."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+from vicinal import core
+from vicinal.client import Client
+from vicinal.server.grpc_server import GrpcServer
+from vicinal.values.options import whole_number
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def embedded(
+    *,
+    threads: int | None = None,
+    timeout: float | None = None,
+    announce: Callable[[str], None] = _log.warning,
+) -> Iterator[Client]:
+    """Run a real server for the length of a `with` block, and give a client of it.
+
+    It listens on a Unix socket in a directory that only this user can open; `client.address` names it.
+    `threads` sets the engine's thread count for the whole process. `announce` is told of any compiling.
+    """
+    if threads is not None:
+        core.set_threads(whole_number("threads", threads, 1))
+    core.warm_up(announce)
+    with (
+        TemporaryDirectory(prefix="vicinal-") as directory,
+        Client(f"unix:{quote(directory)}/socket", timeout=timeout) as client,
+    ):
+        server = GrpcServer()
+        server.start(client.address)
+        try:
+            yield client
+        finally:
+            client.close()
+            server.stop(grace=0)

@@ -1,0 +1,57 @@
+"""The models that a server holds, by name."""
+
+import logging
+import threading
+from collections import Counter
+
+from vicinal.core.model import LocalModel
+from vicinal.values.errors import AlreadyExists, NotFound, quoted
+from vicinal.values.results import ModelInfo
+from vicinal.wire.limits import model_name
+
+_log = logging.getLogger(__name__)
+
+
+class Registry:
+    """Each name leads to an immutable snapshot, so a reader takes no lock and sees one version."""
+
+    def __init__(self) -> None:
+        self._models: dict[str, LocalModel] = {}
+        self._versions: Counter[str] = Counter()  # It outlives a drop, so that versions never restart.
+        self._writing = threading.Lock()
+
+    def get(self, name: str) -> LocalModel:
+        model = self._models.get(name)
+        if model is None:
+            raise NotFound(
+                f"there is no model named {quoted(model_name(name))}: fit it first, or list the models"
+            )
+        return model
+
+    def describe_all(self) -> list[ModelInfo]:
+        return [model.info() for _, model in sorted(self._models.copy().items())]
+
+    def require_free(self, name: str, replace: bool) -> None:
+        if model_name(name) in self._models and not replace:
+            raise AlreadyExists(
+                f"there is already a model named {quoted(name)}: choose another name, or set replace"
+            )
+
+    def put(self, name: str, model: LocalModel, replace: bool) -> int:
+        """Publish a model, and return its version."""
+        with self._writing:
+            self.require_free(name, replace)
+            version = self._versions[name] = self._versions[name] + 1
+            self._models[name] = model.named(name, version)
+        info = model.info()
+        _log.info("fitted %r, version %d: %d rows, %d columns", name, version, info.rows, info.columns)
+        return version
+
+    def drop(self, name: str) -> int:
+        """Forget a model, and return the name's new version."""
+        with self._writing:
+            self.get(name)
+            del self._models[name]
+            version = self._versions[name] = self._versions[name] + 1
+        _log.info("dropped %r", name)
+        return version

@@ -1,0 +1,98 @@
+"""What each RPC does, whether it is called unary or as a stream."""
+
+from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import version
+from typing import NamedTuple, TypeAlias
+
+from vicinal.core import pairwise_table
+from vicinal.core.model import LocalModel
+from vicinal.server.registry import Registry
+from vicinal.v1.service_pb2 import ModelInfo
+from vicinal.values.job import Job
+from vicinal.values.metric import METRIC_NAMES
+from vicinal.wire import limits, replies, requests, rpcs
+from vicinal.wire.formats import Reader
+from vicinal.wire.framing import CHUNK_BYTES, Part
+
+
+class Call(NamedTuple):
+    """A call of which the first message, with the options, has been read."""
+
+    sent: Reader
+    later_messages: Iterable[bytes]
+    job: Job
+
+    def receive(self) -> Reader:
+        """The whole request. Whatever the options alone can refuse is refused before this."""
+        for message in self.later_messages:
+            self.sent.add(message)
+        return self.sent
+
+
+Handler: TypeAlias = Callable[[Call], Iterator[Part]]
+
+
+class Service:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    def handlers(self) -> dict[rpcs.Rpc, Handler]:
+        return {
+            rpcs.FIT: self._fit,
+            rpcs.QUERY: self._query,
+            rpcs.PREDICT: self._predict,
+            rpcs.PAIRWISE: self._pairwise,
+            rpcs.GET_MODEL: self._get_model,
+            rpcs.LIST_MODELS: self._list_models,
+            rpcs.DROP_MODEL: self._drop_model,
+            rpcs.GET_SERVER_INFO: self._get_server_info,
+        }
+
+    def _fit(self, call: Call) -> Iterator[Part]:
+        name, replace = call.sent.head.model, call.sent.head.replace
+        self._registry.require_free(name, replace)
+        requests.read_metric(call.sent).resolve()
+        # gRPC can end a cancelled stream as if it were whole. Its first part declared what must follow,
+        # so reading refuses an upload that was cut short.
+        model = LocalModel.fit(requests.read_fit(call.receive()), call.job, borrow=True)
+        call.job.check()
+        return rpcs.FIT.reply.write(version=self._registry.put(name, model, replace))
+
+    def _query(self, call: Call) -> Iterator[Part]:
+        model = self._registry.get(call.sent.head.model)
+        return replies.write_hits(model.query_blocks(requests.read_query(call.receive()), call.job))
+
+    def _predict(self, call: Call) -> Iterator[Part]:
+        model = self._registry.get(call.sent.head.model)
+        return replies.write_predictions(
+            model.predict_blocks(requests.read_predict(call.receive()), call.job)
+        )
+
+    def _pairwise(self, call: Call) -> Iterator[Part]:
+        name = call.sent.option("model")
+        measure = pairwise_table if name is None else self._registry.get(name).pairwise
+        return replies.write_table(measure(requests.read_pairwise(call.receive()), call.job))
+
+    def _get_model(self, call: Call) -> Iterator[Part]:
+        info = self._registry.get(call.sent.head.model).info()
+        return rpcs.GET_MODEL.reply.write(model=replies.write_model_info(info))
+
+    def _list_models(self, call: Call) -> Iterator[Part]:
+        page: list[ModelInfo] = []
+        size, last_seen = 0, call.sent.head.page_token
+        for info in self._registry.describe_all():
+            if info.name > last_seen:
+                message = replies.write_model_info(info)
+                size += message.ByteSize()
+                if page and size > CHUNK_BYTES:
+                    return rpcs.LIST_MODELS.reply.write(models=page, next_page_token=page[-1].name)
+                page.append(message)
+        return rpcs.LIST_MODELS.reply.write(models=page)
+
+    def _drop_model(self, call: Call) -> Iterator[Part]:
+        return rpcs.DROP_MODEL.reply.write(version=self._registry.drop(call.sent.head.model))
+
+    def _get_server_info(self, _call: Call) -> Iterator[Part]:
+        return rpcs.GET_SERVER_INFO.reply.write(
+            release=version("vicinal"), metrics=METRIC_NAMES, limits=limits.by_name()
+        )

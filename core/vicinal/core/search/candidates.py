@@ -75,3 +75,16 @@ def drop_outdone(candidates: Candidates, query: int) -> None:
         slots[kept], lowers[kept], uppers[kept] = slots[place], lower, uppers[place]
         kept += np.uint64(lower <= reach)
     candidates.counts[query] = kept
+
+
+@inner
+def put_last(candidates: Candidates, query: int, bound: float) -> int:
+    """Move the slots whose upper bound is within `bound` to the end, and return where they start."""
+    slots, lowers, uppers = candidates.slots[query], candidates.lowers[query], candidates.uppers[query]
+    others = 0
+    for place in range(candidates.counts[query]):
+        if uppers[place] > bound:
+            slots[others], slots[place] = slots[place], slots[others]
+            lowers[others], uppers[others] = lowers[place], uppers[place]
+            others += 1
+    return others

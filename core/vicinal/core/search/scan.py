@@ -8,7 +8,7 @@ import numpy as np
 from vicinal.core.machine.kernels import call, inner, kernel, lowest_bit, shared
 from vicinal.core.metrics.measuring import Ruler, measure
 from vicinal.core.rows.panels import LANES, Rows, read_run, read_slots
-from vicinal.core.search.candidates import Candidates, drop_outdone, upper_of_nearest
+from vicinal.core.search.candidates import Candidates, drop_outdone, put_last, upper_of_nearest
 from vicinal.core.search.filters.encodings import QUERY_FACTS, TILE_ROWS
 from vicinal.core.search.frame import Space, in_space, widened
 from vicinal.core.search.nearest import Nearest, offer, settle
@@ -223,16 +223,32 @@ def _tidy(
     bound = upper_of_nearest(candidates.uppers[query, : candidates.counts[query]], k)
     _narrow(candidates, query, rung.space, bound)
     drop_outdone(candidates, query)
+    count, crowd = candidates.counts[query], room * 3 // 4
+    if is_last or count > crowd or (count >= k and bound == np.inf):
+        # The likeliest go first, since their true distances outdo many of the rest.
+        if count > 2 * (k + LANES) and bound < np.inf:
+            bound = upper_of_nearest(candidates.uppers[query, :count], max(k, LANES - 1))
+            _measure_candidates(rung, batch, scratch, candidates, nearest, query, put_last(candidates, query, bound))
+            drop_outdone(candidates, query)
+        if is_last or candidates.counts[query] > crowd // 2 or bound == np.inf:
+            _measure_candidates(rung, batch, scratch, candidates, nearest, query, 0)
     count = candidates.counts[query]
-    if is_last or count > room * 3 // 4 or (count >= k and bound == np.inf):
-        for first in range(0, count, LANES):
-            slots = candidates.slots[query, first : min(first + LANES, count)]
-            read_slots(rung.rows, slots, scratch.panels[0])
-            measure(rung.ruler, batch.queries[query], scratch.panels, LANES, scratch.distances)
-            for lane in range(len(slots)):
-                offer(nearest, query, scratch.distances[lane], slots[lane])
-        settle(nearest, query)
-        _narrow(candidates, query, rung.space, in_space(rung.space, nearest.worst[query]))
-        batch.progress[MEASURED] += count
-        count = candidates.counts[query] = 0
     candidates.due[query] = min(room, count + max(k + 8, count // 2))
+
+
+@shared
+def _measure_candidates(
+    rung: Rung, batch: Batch, scratch: Scratch, candidates: Candidates, nearest: Nearest, query: int, start: int
+) -> None:
+    """Hand those from `start` on to the collector."""
+    stop = candidates.counts[query]
+    for first in range(start, stop, LANES):
+        slots = candidates.slots[query, first : min(first + LANES, stop)]
+        read_slots(rung.rows, slots, scratch.panels[0])
+        measure(rung.ruler, batch.queries[query], scratch.panels, LANES, scratch.distances)
+        for lane in range(len(slots)):
+            offer(nearest, query, scratch.distances[lane], slots[lane])
+    settle(nearest, query)
+    _narrow(candidates, query, rung.space, in_space(rung.space, nearest.worst[query]))
+    batch.progress[MEASURED] += stop - start
+    candidates.counts[query] = start

@@ -61,26 +61,42 @@ def _within(estimate: Value, share: Value, error: Value, reach: Value) -> Verdic
     return Verdict(lower <= reach, lambda: (lower, estimate * (1 + share) + error))
 
 
-def _from_product(setting: Setting, tally: Tally, product: Value, times: Value | float) -> Verdict:
-    """|a − b|² = |a|² + |b|² − 2 a·b.
+def _from_product(
+    setting: Setting, tally: Tally, product: Value, times: Value | float, skew: Callable[[], Value]
+) -> Verdict:
+    """|a − b|² = |a|² + |b|² − 2 a·b, where a and b are the codes.
 
-    Since 2|a·b| ≤ |a|² + |b|², all rounding is under `rounding` × (|a|² + |b|²). The norms were shrunk by
-    that share, so `least` is never too large, and is short by under twice as much.
+    Since 2|a·b| ≤ |a|² + |b|², all rounding is under half of `rounding` × (|a|² + |b|²). The norms were
+    shrunk by that share, so `least` is never too large, and is short by under twice the share.
+
+    `skew` bounds how far the errors e and f move the square: by 2(a − b)·(e − f), beside |e − f|² ≥ 0.
     """
     norms, error = tally.row[1] + tally.query[1], tally.row[2] + tally.query[2]
     least = multiply_add(product, times * -2, norms)
     limit = tally.row[2] + (tally.reach + tally.query[2])
 
     def bounds() -> tuple[Value, Value]:
-        most = multiply_add(norms, 3 * rounding(setting.words), least)
-        return sqrt(maximum(least, 0)) * (1 / INFLATE) - error, sqrt(maximum(most, 0)) * INFLATE + error
+        most, moved = maximum(multiply_add(norms, 3 * rounding(setting.words), least), 0), skew()
+        lower = maximum(sqrt(least - moved) * (1 / INFLATE), 0)
+        lower = maximum(sqrt(least) * (1 / INFLATE) - error, lower)
+        return lower, minimum(sqrt(most + moved + error * error), sqrt(most) + error) * INFLATE
 
     return Verdict(least <= limit * limit, bounds)
 
 
 def _judge_byte_product(setting: Setting, tally: Tally) -> Verdict:
+    def skew() -> Value:
+        """a·e = b·f = 0 leaves 2(|a||f| + |b||e|), which beats the triangle inequality in many columns."""
+        row, query = (sqrt(facts[1]) for facts in (tally.row, tally.query))
+        return multiply_add(row, tally.query[2], query * tally.row[2]) * (2 + 4 * rounding(setting.words))
+
     product = (tally.total + tally.query[3].view(I32)).to(F32) * tally.row[0]
-    return _from_product(setting, tally, product, tally.query[0])
+    return _from_product(setting, tally, product, tally.query[0], skew)
+
+
+def _judge_float_product(setting: Setting, tally: Tally) -> Verdict:
+    """Narrowing moves the square by under 2⁻²² (|a|² + |b|²), which `rounding` has room for."""
+    return _from_product(setting, tally, tally.total, 1, lambda: tally.total.like(math.inf))
 
 
 def _add_smaller_bytes(setting: Setting, total: Value, row: Value, query: Value) -> Value:
@@ -181,7 +197,7 @@ FLOAT_PRODUCT = Filter(
     "float_product",
     encodings.CENTERED_FLOATS,
     lambda _, total, row, query: multiply_add(row, query, total),
-    lambda setting, tally: _from_product(setting, tally, tally.total, 1),
+    _judge_float_product,
     cost=0.01,
     height=6,
 )

@@ -121,29 +121,29 @@ def _norm(squares: Value, words: Value) -> Value:
 def scaled_bytes(source: Source, target: Target) -> list[Value]:
     """Signed bytes with a scale for each row. Facts: scale, squared norm, Euclidean error.
 
+    The scale is fitted by least squares, which leaves the error at right angles to the code.
     A stored row's bytes are raised by 128, and a query's fourth fact is the sum that undoes that.
     """
     largest = source.largest()
     is_tame = source.is_tame(largest)
     levels = where(target.is_query, constant(largest_signed_byte(target.cpu), F64), 127)
-    scale = (where(is_tame, maximum(largest, TINY), 1) / levels).to(F32).to(F64)
-    per_unit, raised = 1 / scale, where(target.is_query, constant(0, I32), 128)
-    total, squares, moved = _zeros(), _zeros(), _zeros()
+    per_unit, raised = levels / maximum(largest, TINY), where(target.is_query, constant(0, I32), 128)
+    total, squares, products, exact_squares = _zeros(), _zeros(), _zeros(), _zeros()
 
     def byte_of(column: Value) -> Value:
         exact = where(is_tame, source.coordinate(column), 0)
         code = rounded(exact * per_unit)
-        gap = exact - code * scale
         total.value += code
-        squares.value = multiply_add(code, code, squares.value)
-        moved.value = multiply_add(gap, gap, moved.value)
+        for each, a, b in ((squares, code, code), (products, code, exact), (exact_squares, exact, exact)):
+            each.value = multiply_add(a, b, each.value)
         return code.to(I32) + raised
 
     target.write_bytes(source.columns, byte_of, raised)
-    # A float64 coordinate is itself off by up to 2⁻⁵² of the largest, in each of at most 2¹⁶ columns.
-    error = _error(is_tame, sqrt(moved.value) + largest * TINY)
-    norm = _norm(squares.value * scale * scale, source.columns >> 2)
-    return [scale.to(F32), norm, error, total.value.to(I32) * -128]
+    scale = products.value / maximum(squares.value, 1)
+    norm = squares.value * scale * scale
+    # By Pythagoras. The two sums are good to 2⁻³⁵, and the added share covers that and the scale's narrowing.
+    error = sqrt(exact_squares.value * (1 + 2.0**-32) - norm)
+    return [scale.to(F32), _norm(norm, source.columns >> 2), _error(is_tame, error), total.value.to(I32) * -128]
 
 
 def grid_bytes(source: Source, target: Target) -> list[Value]:

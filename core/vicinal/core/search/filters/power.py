@@ -26,9 +26,8 @@ def rough_power(base: Value, exponent: Value) -> Value:
 
 def _polynomial(function: Callable[[Array], Array], degree: int, x: Value) -> Value:
     """A stand-in for the function on [-1/2, 1/2]."""
-    *lower, leading = (
-        Chebyshev.interpolate(function, degree, [-0.5, 0.5]).convert(kind=Polynomial).coef.tolist()
-    )
+    fitted = Chebyshev.interpolate(function, degree, [-0.5, 0.5]).convert(kind=Polynomial)
+    *lower, leading = np.asarray(fitted.coef, np.float64).tolist()
     total = x.like(leading)
     for coefficient in reversed(lower):
         total = multiply_add(total, x, coefficient)

@@ -58,14 +58,15 @@ def sweep(
             facts = tile.of(F32) + (words * TILE_ROWS + lane + LANES * v)
             row = [(facts + place * TILE_ROWS).load(LANES) for place in range(ROW_FACTS)]
             verdicts.append(chosen.judge(setting, Tally(total, row, query, reach)))
-        mask = joined([verdict.near for verdict in verdicts]).mask()
-        with when(mask.differs(0), likely=False):
+        with when(joined([verdict.near for verdict in verdicts]).any(), likely=False):
             (hits + found.value * 2).store(number)
+            pairs = [verdict.bounds() for verdict in verdicts]
+            mask = joined([lower <= reach for lower, _ in pairs]).mask()
             (hits + (found.value * 2 + 1)).store(mask << lane)
-            for v, verdict in enumerate(verdicts):
-                for side, bound in enumerate(verdict.bounds()):
+            for v, pair in enumerate(pairs):
+                for side, bound in enumerate(pair):
                     (bounds + ((found.value * 2 + side) * TILE_ROWS + lane + LANES * v)).store(bound)
-            found.value += 1
+            found.value += mask.differs(0).to(I64)
 
     def sweep_queries(start: Value | int, stop: Value, height: int) -> None:
         for first in span(start, stop, height):

@@ -1,0 +1,125 @@
+"""Reading through DuckDB."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+import numpy as np
+
+from vicinal.cli.console import progress
+from vicinal.cli.reading.numbers import Notation
+from vicinal.cli.reading.sheet import SPACES, Sheet
+from vicinal.values.errors import InvalidInput
+from vicinal.values.table import Array
+
+_CELLS_TURNED_AT_ONCE = 2**17
+
+
+class Unreadable(InvalidInput):
+    """DuckDB refused a file."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """What follows FROM. It calls the file `$path`; no name or text of the user's is ever part of `sql`."""
+
+    sql: str
+    path: Path
+    parameters: dict[str, object] = field(default_factory=dict)
+
+
+class Database:
+    """DuckDB, kept from the network."""
+
+    def __init__(self, scratch: Path, name: str) -> None:
+        self.name = name
+        self._connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": str(scratch),
+            }
+        )
+        self._connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+
+    def fetch(self, selection: str, source: Source) -> list[Array]:
+        """The columns of a query. It runs on another thread, so that this one can draw and be stopped."""
+        sql, parameters = f"{selection} FROM {source.sql}", {"path": str(source.path), **source.parameters}
+        with ThreadPoolExecutor(1) as pool, progress(f"Reading {self.name}") as report:
+            work = pool.submit(lambda: self._connection.execute(sql, parameters).fetchnumpy())
+            try:
+                while wait([work], timeout=0.1).not_done:
+                    report(max(self._connection.query_progress(), 0), 100)
+                return [_unmasked(np.asanyarray(column)) for column in work.result().values()]
+            except duckdb.OutOfMemoryException:
+                raise MemoryError from None
+            except duckdb.Error as error:
+                cause = (
+                    str(error).splitlines()[0].split("Error: ", 1)[-1].replace(str(source.path), self.name)
+                )
+                raise Unreadable(f"cannot read {self.name}: {cause}") from None
+            finally:
+                self._connection.interrupt()
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column as an SQL expression, and its type."""
+
+    sql: str
+    type: str = "VARCHAR"
+
+    @property
+    def is_number(self) -> bool:
+        return self.type in ("BOOLEAN", "FLOAT", "DOUBLE") or self.type.endswith(("INT", "INTEGER"))
+
+    def as_number(self, notation: Notation) -> str:
+        if self.is_number:
+            return f"coalesce({self.sql}::{'FLOAT' if self.type == 'FLOAT' else 'DOUBLE'}, 'nan')"
+        return notation.sql(f"{self.sql}::VARCHAR")
+
+    def verbatim(self) -> str:
+        is_plain = self.is_number and "HUGE" not in self.type  # NumPy has no 128-bit integers.
+        return self.sql if is_plain else f"trim({self.sql}::VARCHAR, '{SPACES}')"
+
+
+class DatabaseSheet(Sheet):
+    """A table of `fields`, selected from `source`."""
+
+    def __init__(
+        self, database: Database, source: Source, header: Sequence[str] | None, fields: Sequence[Field]
+    ) -> None:
+        super().__init__(database.name, header, len(fields))
+        self._database, self._source, self._fields = database, source, fields
+
+    def read(self, numbers: Sequence[int], verbatim: Sequence[int]) -> tuple[Array, list[Array]]:
+        notation = self._notation(numbers)
+        selected = [self._fields[column].as_number(notation) for column in numbers]
+        selected += [self._fields[column].verbatim() for column in verbatim]
+        columns = self._select(", ".join(f"{sql} AS out{place}" for place, sql in enumerate(selected)))
+        table = _side_by_side(columns[: len(numbers)], len(columns[0]))
+        return table, [column.astype(object, copy=False) for column in columns[len(numbers) :]]
+
+    def _notation(self, numbers: Sequence[int]) -> Notation:
+        return Notation()
+
+    def _select(self, selection: str) -> list[Array]:
+        return self._database.fetch(f"SELECT {selection}", self._source)
+
+
+def _unmasked(column: Array) -> Array:
+    return np.where(column.mask, np.array(None), column.data) if np.ma.isMaskedArray(column) else column
+
+
+def _side_by_side(columns: Sequence[Array], rows: int) -> Array:
+    """Stack columns, a cache-sized block of rows at a time."""
+    if not columns:
+        return np.empty((rows, 0))
+    table = np.empty((rows, len(columns)), np.result_type(*{column.dtype for column in columns}))
+    step = max(_CELLS_TURNED_AT_ONCE // len(columns), 1024)
+    for start in range(0, rows, step):
+        table[start : start + step] = np.array([column[start : start + step] for column in columns]).T
+    return table

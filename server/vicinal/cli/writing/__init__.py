@@ -1,0 +1,1 @@
+"""From blocks of results to text, on standard output or in a file."""

@@ -1,0 +1,3 @@
+from vicinal.cli import main
+
+main(prog_name="vicinal")

@@ -1,0 +1,155 @@
+"""The flags that commands share. Each group reaches its command as one frozen value."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+from vicinal.cli.reading.columns import Roles
+from vicinal.cli.reading.layout import FORMATS, Layout
+from vicinal.cli.writing import formats
+from vicinal.cli.writing.output import Output
+from vicinal.values.metric import METRIC_NAMES
+
+Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """How a file becomes a model."""
+
+    layout: Layout
+    roles: Roles
+    metric: str | None
+    p: float | None
+    standardize: bool
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The model that a command asks, and the queries."""
+
+    source: str
+    queries: str | None
+    row: tuple[str, ...]
+    server: str | None
+    fitting: Fitting
+    queries_layout: Layout
+
+
+def _group(name: str, kind: type[Any], *flags: Decorator, prefix: str = "") -> Decorator:
+    """Add `flags` to a command, which gets them as the argument `name`, a dataclass of that `kind`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def gathered(**given: Any) -> Any:
+            keys = {field.name: prefix.replace("-", "_") + field.name for field in fields(kind)}
+            values = {field: given.pop(key) for field, key in keys.items() if key in given}
+            return command(**given, **{name: kind(**values, **({"prefix": prefix} if prefix else {}))})
+
+        flagged: Callable[..., Any] = gathered
+        for flag in reversed(flags):
+            flagged = flag(flagged)
+        return flagged
+
+    return decorate
+
+
+def _delimiter(_context: click.Context, _flag: click.Parameter, text: str | None) -> str | None:
+    text = "\t" if text in ("tab", r"\t") else text
+    if text is not None and (len(text) != 1 or not text.isascii() or text in '"\r\n'):
+        raise click.BadParameter("give one character, such as ';', or the word tab")
+    return text
+
+
+def _encoding(_context: click.Context, _flag: click.Parameter, name: str | None) -> str | None:
+    try:
+        "".encode(name or "utf-8")
+    except LookupError as error:
+        raise click.BadParameter(str(error)) from None
+    return name
+
+
+def _layout(name: str, prefix: str = "") -> Decorator:
+    def flag(flag: str, text: str, **settings: Any) -> Decorator:
+        return click.option(flag.replace("--", f"--{prefix}"), help=text, hidden=bool(prefix), **settings)
+
+    return _group(
+        name,
+        Layout,
+        flag("--input-format", "If the file's suffix does not say.", type=click.Choice(list(FORMATS))),
+        flag(
+            "--delimiter", "What separates cells: a character, or tab.", metavar="CHAR", callback=_delimiter
+        ),
+        flag("--decimal", "The decimal mark; the other one groups thousands.", type=click.Choice(".,")),
+        flag("--encoding", "Such as cp1252 or utf-16.  [default: utf-8]", metavar="NAME", callback=_encoding),
+        flag("--skip-lines", "Pass over the first N lines.", type=click.IntRange(0), metavar="N"),
+        flag("--header/--no-header", "Whether the first line names the columns.", default=None),
+        flag("--sheet", "The sheet of a workbook.", metavar="NAME"),
+        prefix=prefix,
+    )
+
+
+def server(*, required: bool) -> Decorator:
+    text = "The server to ask." if required else "Ask this server, where SOURCE is a model's name."
+    return click.option("--server", metavar="HOST:PORT", required=required, help=text)
+
+
+fitting = _group(
+    "fitting",
+    Fitting,
+    click.option("--metric", metavar="NAME", help=f"{', '.join(METRIC_NAMES)}. The first is the default."),
+    click.option("--p", type=float, help="Minkowski's order."),
+    click.option("--standardize", is_flag=True, help="Give each feature mean 0 and deviation 1."),
+    _group(
+        "roles",
+        Roles,
+        click.option("--label", metavar="COLUMN", help="The column of classes."),
+        click.option("--target", metavar="COLUMNS", multiple=True, help="The numbers to predict."),
+        click.option(
+            "--id", metavar="COLUMN", help="The column that names rows.  [default: number them from 0]"
+        ),
+        click.option(
+            "--columns", metavar="A,B,...", multiple=True, help="The features.  [default: all others]"
+        ),
+        click.option("--ignore", metavar="A,B,...", multiple=True, help="Columns that are not features."),
+        click.option("--drop-incomplete", is_flag=True, help="Skip rows that have an empty or NA cell."),
+        click.option("--keep-na", is_flag=True, help="Take NA as text in labels, ids and categories."),
+    ),
+    _layout("layout"),
+)
+
+inputs = _group(
+    "inputs",
+    Inputs,
+    click.argument("source"),
+    click.argument("queries", required=False),
+    click.option("--row", metavar="1,2,...", multiple=True, help="A query, in place of QUERIES. Repeatable."),
+    server(required=False),
+    fitting,
+    _layout("queries_layout", "queries-"),
+)
+
+INPUTS_HELP = (
+    "SOURCE and QUERIES are CSV, TSV, Parquet, JSON Lines, Excel or .npy files, or - for standard input. "
+    "The flags from --input-format to --sheet describe SOURCE; each has a twin for QUERIES, "
+    "such as --queries-delimiter or --queries-no-header."
+)
+
+output = _group(
+    "output",
+    Output,
+    click.option(
+        "--format", type=click.Choice(list(formats.FORMATS)), help="[default: table on a terminal, else csv]"
+    ),
+    click.option(
+        "-o",
+        "--output",
+        type=click.Path(dir_okay=False, writable=True, readable=False, path_type=Path),
+        callback=lambda _context, _flag, path: None if path == Path("-") else path,
+        help="Write to this file, which a failed run leaves as it was.",
+    ),
+)

@@ -15,8 +15,8 @@ TWINNED = {
     "client/vicinal/client/client.py": ["Client"],
 }
 AWAITED_CALLS = {
-    *("_distances", "_search", "anext", "async_open_table", "call", "close", "exchange", "fill"),
-    *("info", "invoke", "pairwise", "predict", "query", "whole"),
+    *("_distances", "_search", "anext", "async_open_table", "async_unary", "call", "close"),
+    *("exchange", "fill", "info", "pairwise", "predict", "query", "whole"),
 }
 STREAMS = {"messages"}
 """Variables that a loop must wait on."""
@@ -24,7 +24,7 @@ STREAMS = {"messages"}
 REPLACED = {
     r"\bnext\(": "anext(",
     r"__(enter|exit)__": r"__a\1__",
-    r"grpc\.insecure_channel": "grpc.aio.insecure_channel",
+    r"channel\.(unary|stream)\(": r"channel.async_\1(",
     r"(-> |messages: )Iterator\[": r"\1AsyncIterator[",
     r"fill: Callable\[\[Array\], None\]": "fill: Callable[[Array], Awaitable[None]]",
 }

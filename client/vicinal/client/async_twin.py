@@ -1,15 +1,15 @@
 """The async twin of the client. Do not edit: `make generate` writes it from the sync source."""
 
 # ruff: noqa: E501
-import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
-import grpc
 import numpy as np
 
-from vicinal.client.endpoint import DEFAULT_ADDRESS, Endpoint, fork_guard
+from vicinal.client.channel import Channel
+from vicinal.client.endpoint import DEFAULT_ADDRESS, Endpoint
 from vicinal.client.progress import Upload
 from vicinal.client.remote import _LIKELY_HITS_IN_RADIUS, _UNARY_HITS, _UNARY_PREDICTIONS
 from vicinal.values.conversion import as_table
@@ -23,7 +23,7 @@ from vicinal.wire import replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import Part, one_message, stream_messages
 from vicinal.wire.limits import model_name
-from vicinal.wire.rpcs import SERVICE, Rpc
+from vicinal.wire.rpcs import Rpc
 from vicinal.wire.status import ReplyTooLarge
 
 
@@ -173,74 +173,24 @@ class AsyncModel:
 
 
 class AsyncConnection:
-    """It connects on first use, so it can be made before a fork or outside an event loop."""
-
     def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
-        self._lock = threading.Lock()
-        self._channel: Any = None
-        self._methods: dict[str | None, Any] = {}
-        self._closed = False
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return (type(self), (self.endpoint,))
+        self.channel = Channel(endpoint)
 
     async def call(self, rpc: Rpc, request: Iterable[Part], *, short_reply: bool = True) -> Reader:
         """Make a unary call if the request fits one and the reply is likely to; otherwise, stream."""
         parts = list(request)
         if short_reply and (message := one_message(parts)) is not None:
-            invoke = self._method(rpc.name)
-            try:
-                return rpc.reply.read(await invoke(message, timeout=self.endpoint.timeout))
-            except grpc.RpcError as failure:
-                error = self.endpoint.explain(failure)
-                if not isinstance(error, ReplyTooLarge):
-                    raise error from None
+            with suppress(ReplyTooLarge):
+                return rpc.reply.read(await self.channel.async_unary(rpc.name, message))
         return await self.exchange(rpc, stream_messages(parts))
 
     async def exchange(self, rpc: Rpc, request: Iterator[bytes]) -> Reader:
         """Make a streaming call, and read the whole reply."""
-        messages = self.stream(rpc, request)
+        messages = self.channel.async_stream(rpc.stream_name, request)
         reply = rpc.reply.read_first(await anext(messages))
         async for message in messages:
             reply.add(message)
         return reply
-
-    async def stream(self, rpc: Rpc, request: Iterator[bytes]) -> AsyncIterator[bytes]:
-        """The reply's messages. Dropping the iterator cancels the call."""
-        messages = self._method(rpc.stream_name)(request, timeout=self.endpoint.timeout)
-        try:
-            async for message in messages:
-                yield message
-        except grpc.RpcError as failure:
-            raise self.endpoint.explain(failure) from None
-        finally:
-            messages.cancel()
-
-    async def close(self) -> None:
-        self._closed = True
-        if self._channel is not None and (not fork_guard.is_inherited()):
-            await self._channel.close()
-
-    def _method(self, name: str | None) -> Any:
-        if self._closed:
-            raise VicinalError(f"the client of {self.endpoint.address} is closed")
-        fork_guard.claim()
-        if self._channel is None:
-            self._open()
-        return self._methods[name]
-
-    def _open(self) -> None:
-        with self._lock:
-            if self._channel is not None:
-                return
-            channel: Any = grpc.aio.insecure_channel(self.endpoint.address, self.endpoint.channel_options())
-            for method in SERVICE.methods:
-                kind = channel.stream_stream if method.client_streaming else channel.unary_unary
-                self._methods[method.name] = kind(
-                    f"/{SERVICE.full_name}/{method.name}", _registered_method=True
-                )
-            self._channel = channel
 
 
 class AsyncRemoteModel:
@@ -270,7 +220,8 @@ class AsyncRemoteModel:
 async def async_open_table(
     connection: AsyncConnection, model: str | None, request: PairwiseRequest
 ) -> AsyncDistanceTable:
-    messages = connection.stream(rpcs.PAIRWISE, stream_messages(requests.write_pairwise(model, request)))
+    sent = stream_messages(requests.write_pairwise(model, request))
+    messages = connection.channel.async_stream(rpcs.PAIRWISE.stream_name, sent)
     reply = rpcs.PAIRWISE.reply.read_first(await anext(messages))
     download = AsyncTableDownload(reply, messages)
     return AsyncDistanceTable((reply.head.rows, reply.head.columns), download.fill, reply.head.version)
@@ -308,7 +259,7 @@ class AsyncClient:
 
     @property
     def address(self) -> str:
-        return self._connection.endpoint.address
+        return self._connection.channel.endpoint.address
 
     async def fit(
         self,
@@ -396,4 +347,4 @@ class AsyncClient:
 
     async def close(self) -> None:
         """Cancel the calls in progress, and disconnect."""
-        await self._connection.close()
+        self._connection.channel.disconnect()

@@ -33,7 +33,7 @@ class Client:
 
     @property
     def address(self) -> str:
-        return self._connection.endpoint.address
+        return self._connection.channel.endpoint.address
 
     def fit(
         self,
@@ -114,4 +114,4 @@ class Client:
 
     def close(self) -> None:
         """Cancel the calls in progress, and disconnect."""
-        self._connection.close()
+        self._connection.channel.disconnect()

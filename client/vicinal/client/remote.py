@@ -41,7 +41,8 @@ class RemoteModel:
 
 
 def open_table(connection: Connection, model: str | None, request: PairwiseRequest) -> DistanceTable:
-    messages = connection.stream(rpcs.PAIRWISE, stream_messages(requests.write_pairwise(model, request)))
+    sent = stream_messages(requests.write_pairwise(model, request))
+    messages = connection.channel.stream(rpcs.PAIRWISE.stream_name, sent)
     reply = rpcs.PAIRWISE.reply.read_first(next(messages))
     download = TableDownload(reply, messages)
     return DistanceTable((reply.head.rows, reply.head.columns), download.fill, reply.head.version)

@@ -6,7 +6,7 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from vicinal.client.endpoint import fork_guard
+from vicinal.client.forks import fork_guard
 from vicinal.server.dispatch import grpc_methods
 from vicinal.server.registry import Registry
 from vicinal.server.service import Service

@@ -18,6 +18,8 @@ def as_table(data: Any, role: str) -> Table:
     """Read rows × columns. `role` names them in messages; a flat list of "queries" is one row."""
     if isinstance(data, Table):
         return data
+    if role == "queries" and _is_row_of_frame(data):
+        return _from_frame(data.to_frame().T, role)
     if hasattr(data, "columns"):
         return _from_frame(data, role)
     cells = as_cells(data, role)
@@ -48,6 +50,11 @@ def as_cells(data: Any, role: str) -> Array:
         if may_have_rounded or cells.dtype.kind in "US":
             return np.array(data, dtype=object)
     return cells
+
+
+def _is_row_of_frame(data: Any) -> bool:
+    """A pandas Series that names its features in its index, as `frame.iloc[0]` does."""
+    return hasattr(data, "iloc") and data.ndim == 1 and data.index.inferred_type == "string"
 
 
 def _from_frame(frame: Any, role: str) -> Table:

@@ -1,5 +1,6 @@
 """Other libraries' searches, set up at their best. A side that searches for k rows answers with their ids."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -79,7 +80,8 @@ def faiss_hnsw(data: Data, reach: Array, recall: float) -> Side:
 def brute_force(rows: Array, metric: Metric) -> Any:
     """scikit-learn's scan. Its trees are slower on as many columns as these cases have."""
     search = NearestNeighbors(algorithm="brute", metric=metric.name, p=metric.p or 2, n_jobs=THREADS)
-    return search.fit(rows)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # It cautions against p < 1.
+        return search.fit(rows)
 
 
 def scikit_learn(data: Data, metric: Metric, k: int = K) -> list[Side]:

@@ -1,6 +1,16 @@
 """Each module here is a family of cases, which it lists as `CASES`."""
 
-from benchmarks.cases import few_columns, hard_data, metrics, pairwise, resources, searches, vectors
+from benchmarks.cases import (
+    few_columns,
+    hard_data,
+    load,
+    metrics,
+    pairwise,
+    resources,
+    searches,
+    served,
+    vectors,
+)
 
-FAMILIES = (vectors, searches, metrics, few_columns, hard_data, pairwise, resources)
+FAMILIES = (vectors, searches, metrics, few_columns, hard_data, pairwise, resources, served, load)
 CASES = [case for family in FAMILIES for case in family.CASES]

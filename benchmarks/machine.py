@@ -39,7 +39,7 @@ def prepare(avx2: bool) -> list[str]:
     """Give each library every core, make sure of the kernels that they chose, and describe it all."""
     import faiss
 
-    from vicinal import core
+    import vicinal.core as core
 
     threadpoolctl.threadpool_limits(THREADS)
     core.set_threads(THREADS)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+import vicinal.core as core
 from benchmarks import peers
 from benchmarks.checks import Judge
 from benchmarks.datasets import Data
 from benchmarks.harness import Figure, Side, race, speedup
-from vicinal import core
 from vicinal.values.metric import Metric
 from vicinal.values.model import Model
 from vicinal.values.results import Neighbors

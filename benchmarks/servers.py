@@ -66,7 +66,7 @@ def postgres(rows: Array, callers: int) -> Iterator[list[psycopg.Connection[Any]
         connections = [stack.enter_context(connect()) for _ in range(callers)]
         first = connections[0]
         if not first.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchone():
-            raise Skipped("this PostgreSQL lacks the pgvector extension")
+            raise Skipped("the first PostgreSQL on PATH lacks the pgvector extension")
         first.execute("CREATE EXTENSION vector")
         for connection in connections:
             register_vector(connection)

@@ -11,7 +11,7 @@ from vicinal import core
 from vicinal.server import embedded
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def shared_client():
     with embedded() as client:
         yield client

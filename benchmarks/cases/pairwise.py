@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
+import vicinal.core as core
 from benchmarks import datasets
 from benchmarks.checks import Judge, scipy_table
 from benchmarks.harness import Case, Figure, Side, race, require, speedup
 from benchmarks.search import title
-from vicinal import core
 from vicinal.values.metric import METRIC_NAMES, Metric
 
 METRICS = [Metric(name, 3 if name == "minkowski" else None) for name in METRIC_NAMES]

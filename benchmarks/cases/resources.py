@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import vicinal.core as core
 from benchmarks import datasets, peers
 from benchmarks.checks import Judge
 from benchmarks.harness import Case, Figure, Side, Target, alternate
 from benchmarks.peers import K
 from benchmarks.search import EUCLIDEAN, fit
-from vicinal import core
 
 
 def fit_time() -> Iterator[Figure]:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
+import vicinal.core as core
 from benchmarks import datasets, peers, servers
 from benchmarks.checks import Judge
 from benchmarks.harness import Case, Figure, Side, Target, alternate, require
 from benchmarks.peers import K
 from benchmarks.search import COSINE, EUCLIDEAN, checked_race, fit, one_by_one
-from vicinal import core
 from vicinal.values.metric import Metric
 
 

@@ -135,26 +135,32 @@ _FORKING = """
 import multiprocessing, sys
 from vicinal.client import Client, VicinalError
 
-client = Client(sys.argv[1])
+model = Client(sys.argv[1]).model("m")
 
 def count_rows(_):
     try:
-        return client.model("m").info().rows
+        return model.info().rows + len(model.pairwise([0]))
     except VicinalError as error:
         return error
 
-for _ in range(2):
+def ask_workers():
     with multiprocessing.get_context("fork").Pool(2) as pool:
         print(*pool.map(count_rows, range(2), 1), count_rows(None), sep="\\n")
+
+ask_workers()
+unfinished_call = model.pairwise_blocks()
+ask_workers()
 """
 
 
-def test_a_fork_before_the_first_call_works_and_one_after_it_is_explained(client):
-    client.fit("m", ROWS)
-    *before, first_child, second_child, parent = run_python(_FORKING, client.address).splitlines()
-    assert [*before, parent] == ["3"] * 4
-    assert "spawn" in first_child
-    assert "spawn" in second_child
+@pytest.mark.parametrize("can_reset", [True, False])
+def test_forked_workers_reconnect_if_grpc_can_reset_and_are_told_why_if_not(client, monkeypatch, can_reset):
+    monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", str(int(can_reset)))
+    client.fit("m", np.zeros((3000, 1)))
+    lines = run_python(_FORKING, client.address).splitlines()
+    answers = ["refused" if "spawn" in line else line for line in lines]
+    between_calls, during_a_call = ["3001" if can_reset else "refused"] * 2, ["refused"] * 2
+    assert answers == [*between_calls, "3001", *during_a_call, "3001"]
 
 
 def test_an_embedded_server_is_private_and_leaves_nothing():

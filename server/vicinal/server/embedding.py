@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from vicinal import core
 from vicinal.client import Client
+from vicinal.client.forks import fork_guard
 from vicinal.server.grpc_server import GrpcServer
 from vicinal.values.options import whole_number
 
@@ -30,6 +31,7 @@ def embedded(
         core.set_threads(whole_number("threads", threads, 1))
     core.warm_up(announce)
     with (
+        fork_guard,
         TemporaryDirectory(prefix="vicinal-") as directory,
         Client(f"unix:{quote(directory)}/socket", timeout=timeout) as client,
     ):

@@ -6,7 +6,6 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from vicinal.client.forks import fork_guard
 from vicinal.server.dispatch import grpc_methods
 from vicinal.server.registry import Registry
 from vicinal.server.service import Service
@@ -21,7 +20,6 @@ _OPTIONS = [("grpc.so_reuseport", False)]  # Otherwise a second server would sil
 
 class GrpcServer:
     def __init__(self) -> None:
-        fork_guard.claim()
         registry = Registry()
         self.telemetry = Telemetry(registry)
         self._pool = ThreadPoolExecutor(_HANDLER_THREADS, "vicinal-call")

@@ -1,5 +1,6 @@
 """A server as a process of its own, from start to signal."""
 
+import gc
 import logging
 import signal
 import threading
@@ -34,6 +35,7 @@ def serve(settings: Settings) -> None:
             _log.info("metrics and probes are on http://%s", admin.address)
         core.set_threads(settings.threads)
         core.warm_up(_log.info)
+        gc.freeze()  # Each full collection would otherwise stall every call to walk the compiler's objects.
         port = server.start(str(address))
         cleanup.callback(_drain, server, ready)
         _log.info("the store is memory: models last until the server stops")

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from vicinal.core.machine.cache import cache_directory
+from vicinal.core.machine.cache import cache_directory, cache_root
 from vicinal.core.machine.cpu import chosen_cpu
 from vicinal.core.model import LocalModel
 from vicinal.core.rows.panels import rows_of
@@ -18,11 +18,11 @@ from vicinal.values.table import CELL_TYPES, Table
 
 def warm_up(announce: Callable[[str], None] | None = None) -> None:
     """Run a tiny job down every path. `announce` is told first if that means compiling."""
-    directory = cache_directory()
+    directory = cache_directory(__name__)
     marker = directory and directory / f"warm-{chosen_cpu().model}-{chosen_cpu().name}"
     if announce and not (marker and marker.exists()):
         kept = (
-            f"once; it is kept in {directory}"
+            f"once; it is kept in {cache_root()}"
             if directory
             else "at each start until VICINAL_CACHE_DIR is writable"
         )

@@ -21,7 +21,7 @@ KERNELS: list[Any] = []
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL, and is cached."""
-    directory, usual = cache_directory(), numba.config.CACHE_DIR
+    directory, usual = cache_directory(function.__module__), numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(directory)  # numba has no setting for one function's cache.
     try:
         KERNELS.append(numba.njit(function, nogil=True, cache=directory is not None, **_OPTIONS))

@@ -36,7 +36,7 @@ def routine(function: Callable[..., Value | None], cpu: Cpu, *variant: Any) -> i
     symbol = "_".join([function.__name__, cpu.name, *(part.name for part in variant)])
     with global_compiler_lock:
         machine = _target_machine(cpu)
-        directory, key = cache_directory(), f"{machine.triple} {cpu.model} {cpu.features}"
+        directory, key = cache_directory(function.__module__), f"{machine.triple} {cpu.model} {cpu.features}"
         path = directory and directory / f"{symbol}-{hashlib.sha256(key.encode()).hexdigest()[:12]}.o"
         if path and path.exists():
             code = path.read_bytes()

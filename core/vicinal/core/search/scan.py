@@ -228,7 +228,9 @@ def _tidy(
         # The likeliest go first, since their true distances outdo many of the rest.
         if count > 2 * (k + LANES) and bound < np.inf:
             bound = upper_of_nearest(candidates.uppers[query, :count], max(k, LANES - 1))
-            _measure_candidates(rung, batch, scratch, candidates, nearest, query, put_last(candidates, query, bound))
+            _measure_candidates(
+                rung, batch, scratch, candidates, nearest, query, put_last(candidates, query, bound)
+            )
             drop_outdone(candidates, query)
         if is_last or candidates.counts[query] > crowd // 2 or bound == np.inf:
             _measure_candidates(rung, batch, scratch, candidates, nearest, query, 0)
@@ -238,7 +240,13 @@ def _tidy(
 
 @shared
 def _measure_candidates(
-    rung: Rung, batch: Batch, scratch: Scratch, candidates: Candidates, nearest: Nearest, query: int, start: int
+    rung: Rung,
+    batch: Batch,
+    scratch: Scratch,
+    candidates: Candidates,
+    nearest: Nearest,
+    query: int,
+    start: int,
 ) -> None:
     """Hand those from `start` on to the collector."""
     stop = candidates.counts[query]

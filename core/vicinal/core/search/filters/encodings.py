@@ -143,7 +143,12 @@ def scaled_bytes(source: Source, target: Target) -> list[Value]:
     norm = squares.value * scale * scale
     # By Pythagoras. The two sums are good to 2⁻³⁵, and the added share covers that and the scale's narrowing.
     error = sqrt(exact_squares.value * (1 + 2.0**-32) - norm)
-    return [scale.to(F32), _norm(norm, source.columns >> 2), _error(is_tame, error), total.value.to(I32) * -128]
+    return [
+        scale.to(F32),
+        _norm(norm, source.columns >> 2),
+        _error(is_tame, error),
+        total.value.to(I32) * -128,
+    ]
 
 
 def grid_bytes(source: Source, target: Target) -> list[Value]:
@@ -167,11 +172,13 @@ def grid_bytes(source: Source, target: Target) -> list[Value]:
 
 
 def hashed_bytes(source: Source, target: Target) -> list[Value]:
-    """A byte hashed from each value. It needs no facts."""
+    """A byte hashed from each value; small integers stand for themselves. It needs no facts."""
 
     def byte_of(column: Value) -> Value:
-        bits = (source.as_read(column) + 0.0).view(I64)  # Adding zero turns -0.0 into 0.0.
-        return ((bits ^ bits >> 32) * 0x1E3779B97F4A7C15 >> 56).to(I32)
+        value = source.as_read(column)
+        bits, small = value.view(I64), minimum(maximum(value, -255), 255).to(I32)
+        hashed = ((bits ^ bits >> 32) * 0x1E3779B97F4A7C15 >> 56).to(I32)
+        return where(small.to(F64).equals(value), small, hashed)  # This also makes -0.0 the same as 0.0.
 
     target.write_bytes(source.columns, byte_of)
     return [constant(0, F32, LANES)] * ROW_FACTS

@@ -2,10 +2,8 @@
 
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import faiss
 import grpc
 import numpy as np
 
@@ -61,7 +59,7 @@ def serve(with_faiss: bool) -> None:
         ),
     }
     # With callers to spare, FAISS does best with one query on each core.
-    pool = ThreadPoolExecutor(THREADS, initializer=faiss.omp_set_num_threads, initargs=(1,))
+    pool = peers.one_thread_each(THREADS)
     server = grpc.server(pool, [grpc.method_handlers_generic_handler("Bare", handlers)])
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()

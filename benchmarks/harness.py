@@ -101,13 +101,13 @@ def alternate(*sides: Side) -> list[Timing]:
 
 
 def race(ours: Callable[[], Any], peers: Sequence[Side]) -> tuple[Timing, Timing]:
-    """Time our call and the fastest of the peers. A peer twice as slow as another gets no more turns."""
+    """Time our call and the fastest of the peers. One that takes 1.5 times as long as another drops out."""
     own, rivals = Timing(Side("Vicinal", ours)), [Timing(peer) for peer in peers]
     for _ in range(1 + ROUNDS):
         for timing in (own, *rivals):
             timing.take_turn()
         rivals.sort(key=lambda rival: rival.seconds)
-        rivals = [rival for rival in rivals if rival.seconds < 2 * rivals[0].seconds]
+        rivals = [rival for rival in rivals if rival.seconds < 1.5 * rivals[0].seconds]
     return own, rivals[0]
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import faiss
@@ -41,7 +42,10 @@ def flat_sides(search: Callable[[], Any], batch: Array) -> list[Side]:
     def with_threshold(cells: int) -> Side:
         def call() -> Any:
             faiss.cvar.distance_compute_blas_threshold = cells
-            return search()
+            try:
+                return search()
+            finally:
+                faiss.cvar.distance_compute_blas_threshold = _BLAS_THRESHOLD
 
         return Side("FAISS flat", call)
 
@@ -56,6 +60,31 @@ def faiss_flat(data: Data, metric: Metric, k: int = K) -> list[Side]:
     index = flat_index(data.rows, metric)
     side = Side("FAISS flat", lambda: index.search(data.queries, k)[1])
     return flat_sides(side.call, data.queries) if metric.name in ("euclidean", "cosine") else [side]
+
+
+def one_thread_each(workers: int) -> ThreadPoolExecutor:
+    """A pool in which FAISS does not start threads of its own."""
+    return ThreadPoolExecutor(workers, initializer=faiss.omp_set_num_threads, initargs=(1,))
+
+
+def faiss_one_by_one(data: Data, metric: Metric, pool: ThreadPoolExecutor) -> list[Side]:
+    """FAISS's own threads can slow a lone query, so it also runs on one, and with a shard on each core."""
+    queries, whole = list(data.queries[:, np.newaxis]), flat_index(data.rows, metric)
+    shards = [flat_index(rows, metric) for rows in np.array_split(data.rows, THREADS)]
+    starts = np.cumsum([0] + [shard.ntotal for shard in shards[:-1]])[:, np.newaxis, np.newaxis]
+
+    def unsharded() -> Array:
+        return np.concatenate([whole.search(query, K)[1] for query in queries])
+
+    def sharded(query: Array) -> Any:
+        scores, ids = zip(*pool.map(lambda shard: shard.search(query, K), shards), strict=True)
+        return faiss.merge_knn_results(np.array(scores), ids + starts, keep_max=metric.name == "cosine")[1]
+
+    return [
+        *flat_sides(unsharded, queries[0]),
+        Side("FAISS flat, one thread", lambda: pool.submit(unsharded).result()),
+        Side("FAISS flat, a shard a core", lambda: np.concatenate([sharded(query) for query in queries])),
+    ]
 
 
 def faiss_hnsw(data: Data, reach: Array, recall: float) -> Side:

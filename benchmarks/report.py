@@ -71,6 +71,7 @@ def _draw(path: Path, results: Results) -> None:
     axes.scatter(targets, places, marker="|", color="black", zorder=2)
     axes.set_yticks(places, [f"{case}: {figure.work}" for case, figure in races], fontsize=7)
     axes.set(xscale="log", ylim=(len(races), -1), xlabel="times as fast as the peer (black mark: the target)")
+    axes.margins(x=0.1)
     axes.xaxis.set_major_formatter("{x:g}×")
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "vicinal"}):
         canvas.savefig(path, metadata={"Date": None})

@@ -14,9 +14,12 @@ from benchmarks.machine import THREADS
 from benchmarks.peers import K
 from benchmarks.search import EUCLIDEAN, checked_race, fit
 
+# At 8 columns the peers take seconds, so both sides get fewer queries.
+QUERIES_BY_COLUMNS = {2: 100_000, 3: 100_000, 5: 100_000, 8: 20_000}
 
-def fit_and_search(columns: int) -> Iterator[Figure]:
-    data = datasets.uniform(1_000_000, columns, 100_000)
+
+def fit_and_search(columns: int, queries: int) -> Iterator[Figure]:
+    data = datasets.uniform(1_000_000, columns, queries)
     wide = data.astype(np.float64)  # cKDTree works in float64, and is not charged for converting.
     builders = [
         Side("cKDTree", lambda: cKDTree(wide.rows, balanced_tree=False, compact_nodes=False)),
@@ -40,4 +43,7 @@ def fit_and_search(columns: int) -> Iterator[Figure]:
     yield checked_race(Judge(data, EUCLIDEAN), lambda: model.query(data.queries, K), rivals, 2)
 
 
-CASES = [Case(f"few-columns/{columns}", partial(fit_and_search, columns)) for columns in (2, 3, 5, 8)]
+CASES = [
+    Case(f"few-columns/{columns}", partial(fit_and_search, columns, queries))
+    for columns, queries in QUERIES_BY_COLUMNS.items()
+]

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from benchmarks import datasets, machine, peers
 from benchmarks.checks import Judge
 from benchmarks.datasets import Source
@@ -30,16 +28,13 @@ def batch(source: Source, metric: Metric, times: float) -> Iterator[Figure]:
 
 
 def single(source: Source, metric: Metric) -> Iterator[Figure]:
-    data = source().asking(20)
-    model, index = fit(data, metric), peers.flat_index(data.rows, metric)
-    queries = list(data.queries[:, np.newaxis])
-
-    rivals = peers.flat_sides(
-        lambda: np.concatenate([index.search(one, K)[1] for one in queries]), queries[0]
-    )
+    data = source().asking(10)
+    ours = partial(one_by_one, fit(data, metric), data.queries)
     cached = data.rows.size <= machine.cache_bytes()  # A code takes one byte a cell.
-    ours = partial(one_by_one, model, data.queries)
-    yield checked_race(Judge(data, metric), ours, rivals, 6 if cached else 3.5).per_query(len(queries))
+    with peers.one_thread_each(machine.THREADS) as pool:
+        rivals = peers.faiss_one_by_one(data, metric, pool)
+        figure = checked_race(Judge(data, metric), ours, rivals, 6 if cached else 3.5)
+    yield figure.per_query(len(data.queries))
 
 
 def against_hnsw() -> Iterator[Figure]:

@@ -102,3 +102,13 @@ def test_help_loads_nothing_slow():
     loaded = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "pairwise" in result.stdout
     assert loaded & {"click", "duckdb", "grpc", "numba", "tqdm"} == {"click"}
+
+
+def test_the_first_run_says_that_it_compiles_and_can_be_stopped(tmp_path):
+    settings = os.environ | {"VICINAL_CACHE_DIR": str(tmp_path)}
+    with subprocess.Popen([*VICINAL, "query", CROWD, "--label=group"], env=settings, **PIPES) as process:
+        assert any("compiling" in line for line in process.stderr)
+        time.sleep(1)
+        process.terminate()
+        assert process.stderr.read() == "Aborted!\n"
+    assert process.returncode == 1

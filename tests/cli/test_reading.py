@@ -150,6 +150,10 @@ def test_a_first_line_that_may_be_a_header_is_asked_about(first):
         ("x,x,kind\n1,2,a\n", "2 columns are named 'x'"),
         ("x;y;kind\n1,5;2.5;a\n", "'1,5'.*--decimal"),
         (LONG + "1,2,a,9\n", "line 30002 of data.csv has 4 cells"),
+        (LONG + "1,1_2,a\n", "line 30002, column 'y' of data.csv is '1_2'"),
+        (LONG + "1,0x10,a\n", "line 30002, column 'y' of data.csv is '0x10'"),
+        (LONG + "NA,NA,NA\n", "line 30002, column 'x' of data.csv is empty"),
+        ("x;kind\n" + "1,5;a\n" * 300 + "1.234;a\n", r"line 302, column 'x' .* '1.234'.*--decimal"),
         (LONG + "1,2\n", "line 30002 of data.csv has 2 cells"),
         (LONG + '1,2,"a\n3,4,b\n', "line 30002 of data.csv has a quote"),
         (LONG + "1,oops,a\n", "line 30002, column 'y' of data.csv is 'oops'"),
@@ -175,7 +179,8 @@ def test_numbers_are_read_to_the_bit():
     rng = np.random.default_rng(0)
     values = rng.normal(size=(3000, 3)) * 10.0 ** rng.integers(-320, 300, (3000, 3))
     text = "a,b,c\n" + "\n".join(",".join(map(repr, row)) for row in values.tolist())
-    assert read_text(text).table.values.tobytes() == values.tobytes()
+    for form in (text, text + "\n,,\n", text + "\n  \n"):  # Each takes another way through the reader.
+        assert read_text(form).table.values.tobytes() == values.tobytes()
     assert read_text("a,b,c\nTRUE,false,1152921504606846976\n").table.values.tolist() == [[1, 0, 2**60]]
 
 

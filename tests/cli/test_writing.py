@@ -29,9 +29,9 @@ def test_text_and_gaps():
     rows = list(csv.reader(io.StringIO(text(as_csv, ["word", "n"], *block))))
     assert [row[0] for row in rows[1:-1]] == words[:-1]
     assert rows[-1] == ["", ""]
-    objects = json.loads(text(as_json, ["word", "n"], *block))
+    objects = json.loads(text(as_json, ["word", '%s "n"'], *block))
     assert [row["word"] for row in objects] == words
-    assert objects[-1]["n"] is None
+    assert objects[-1]['%s "n"'] is None
 
 
 @pytest.mark.parametrize("formula", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1"])

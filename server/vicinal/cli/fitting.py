@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from vicinal.client import Client
 
 from vicinal.cli.console import counted, listed, note, progress
 from vicinal.cli.flags import Fitting
 from vicinal.cli.reading.columns import Choice, choose_for_fit
 from vicinal.cli.reading.rows import Rows, name_cell, read_rows
 from vicinal.cli.reading.sheet import Sheet
+from vicinal.client import Client
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.model import Model
 from vicinal.values.table import Array

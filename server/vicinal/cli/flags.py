@@ -86,7 +86,7 @@ def _layout(name: str, prefix: str = "") -> Decorator:
         ),
         flag("--decimal", "The decimal mark; the other one groups thousands.", type=click.Choice(".,")),
         flag("--encoding", "Such as cp1252 or utf-16.  [default: utf-8]", metavar="NAME", callback=_encoding),
-        flag("--skip-lines", "Pass over the first N lines.", type=click.IntRange(0), metavar="N"),
+        flag("--skip-lines", "Pass over the first N lines.", type=click.IntRange(0, 10**6), metavar="N"),
         flag("--header/--no-header", "Whether the first line names the columns.", default=None),
         flag("--sheet", "The sheet of a workbook.", metavar="NAME"),
         prefix=prefix,

@@ -1,5 +1,7 @@
 """What SOURCE and QUERIES stand for: a model to ask, and the rows to ask it about."""
 
+import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -7,7 +9,6 @@ from time import monotonic
 from typing import TypeVar
 
 import numpy as np
-from vicinal.client import Client
 
 from vicinal.cli.console import note, progress
 from vicinal.cli.fitting import Training, is_metric, read_training
@@ -17,6 +18,7 @@ from vicinal.cli.reading.columns import Finder
 from vicinal.cli.reading.files import STANDARD_INPUT, open_lines, open_sheet
 from vicinal.cli.reading.layout import Layout
 from vicinal.cli.reading.sheet import Sheet
+from vicinal.client import Client
 from vicinal.values.errors import InvalidInput, Unavailable
 from vicinal.values.model import Model
 from vicinal.values.results import ModelInfo, Neighbors, Prediction
@@ -80,7 +82,7 @@ def open_source(inputs: Inputs) -> Iterator[Source]:
     with ExitStack() as stack:
         sheet = None
         if inputs.row:
-            sheet = stack.enter_context(open_lines(inputs.row, "--row"))
+            sheet = stack.enter_context(open_lines(inputs.row, "--row", inputs.queries_layout))
         elif inputs.queries is not None:
             sheet = stack.enter_context(open_sheet(inputs.queries, inputs.queries_layout, "queries"))
         if inputs.server is None:
@@ -116,10 +118,24 @@ def _from_file(inputs: Inputs, sheet: Sheet | None, stack: ExitStack) -> Source:
     categories = is_metric(inputs.fitting.metric, "hamming")
     queries = read_queries(sheet, inputs, training.rows.table.names, categories, training) if sheet else None
 
-    from vicinal.server import embedded  # Loading the engine can wait until both files have passed.
-
-    model = training.fit(stack.enter_context(embedded(announce=note)), "source")
+    model = training.fit(_start_server(stack), "source")
     return Source(model, model.info(), queries, training)
+
+
+def _start_server(stack: ExitStack) -> Client:
+    """The compiler loses an exception raised in its callbacks, or crashes, so here a signal just exits."""
+
+    def stop(*_arguments: object) -> None:
+        stack.close()
+        note("Aborted!")
+        os._exit(1)
+
+    with ExitStack() as handlers:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            handlers.callback(signal.signal, number, signal.signal(number, stop))
+        from vicinal.server import embedded  # Loading the engine can wait until both files have passed.
+
+        return stack.enter_context(embedded(announce=note))
 
 
 def _ignored_in(fitted: Sheet, queries: Sheet | None, ignore: Sequence[str]) -> tuple[str, ...]:

@@ -21,11 +21,10 @@ def fit(name: str, file: str, server: str, replace: bool, fitting: flags.Fitting
       vicinal fit crowd crowd.csv --label group --server 127.0.0.1:50051
       vicinal fit texts vectors.npy --metric cosine --replace --server 127.0.0.1:50051
     """
-    from vicinal.client import Client
-
     from vicinal.cli.fitting import read_training
     from vicinal.cli.reading.files import open_sheet
     from vicinal.cli.source import refuse_ids
+    from vicinal.client import Client
 
     refuse_ids(fitting.roles.id)
     with Client(server) as client:

@@ -1,5 +1,6 @@
 """Reading through DuckDB."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
@@ -9,8 +10,8 @@ import duckdb
 import numpy as np
 
 from vicinal.cli.console import progress
-from vicinal.cli.reading.numbers import Notation
-from vicinal.cli.reading.sheet import SPACES, Sheet
+from vicinal.cli.reading.numbers import PLAIN, Notation
+from vicinal.cli.reading.sheet import SPACES, Cells
 from vicinal.values.errors import InvalidInput
 from vicinal.values.table import Array
 
@@ -28,6 +29,27 @@ class Source:
     sql: str
     path: Path
     parameters: dict[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column as an SQL expression, and its type."""
+
+    sql: str
+    type: str = "VARCHAR"
+
+    @property
+    def is_number(self) -> bool:
+        return self.type in ("BOOLEAN", "FLOAT", "DOUBLE") or self.type.endswith(("INT", "INTEGER"))
+
+    def as_number(self, notation: Notation) -> str:
+        if self.is_number:
+            return f"coalesce({self.sql}::{'FLOAT' if self.type == 'FLOAT' else 'DOUBLE'}, 'nan')"
+        return notation.sql(f"{self.sql}::VARCHAR")
+
+    def verbatim(self) -> str:
+        is_plain = self.is_number and "HUGE" not in self.type  # NumPy has no 128-bit integers.
+        return self.sql if is_plain else f"nullif(trim({self.sql}::VARCHAR, '{SPACES}'), '')"
 
 
 class Database:
@@ -64,50 +86,15 @@ class Database:
             finally:
                 self._connection.interrupt()
 
-
-@dataclass(frozen=True)
-class Field:
-    """A column as an SQL expression, and its type."""
-
-    sql: str
-    type: str = "VARCHAR"
-
-    @property
-    def is_number(self) -> bool:
-        return self.type in ("BOOLEAN", "FLOAT", "DOUBLE") or self.type.endswith(("INT", "INTEGER"))
-
-    def as_number(self, notation: Notation) -> str:
-        if self.is_number:
-            return f"coalesce({self.sql}::{'FLOAT' if self.type == 'FLOAT' else 'DOUBLE'}, 'nan')"
-        return notation.sql(f"{self.sql}::VARCHAR")
-
-    def verbatim(self) -> str:
-        is_plain = self.is_number and "HUGE" not in self.type  # NumPy has no 128-bit integers.
-        return self.sql if is_plain else f"trim({self.sql}::VARCHAR, '{SPACES}')"
-
-
-class DatabaseSheet(Sheet):
-    """A table of `fields`, selected from `source`."""
-
-    def __init__(
-        self, database: Database, source: Source, header: Sequence[str] | None, fields: Sequence[Field]
-    ) -> None:
-        super().__init__(database.name, header, len(fields))
-        self._database, self._source, self._fields = database, source, fields
-
-    def read(self, numbers: Sequence[int], verbatim: Sequence[int]) -> tuple[Array, list[Array]]:
-        notation = self._notation(numbers)
-        selected = [self._fields[column].as_number(notation) for column in numbers]
-        selected += [self._fields[column].verbatim() for column in verbatim]
-        columns = self._select(", ".join(f"{sql} AS out{place}" for place, sql in enumerate(selected)))
+    def cells(
+        self, source: Source, numbers: Sequence[Field], verbatim: Sequence[Field], notation: Notation = PLAIN
+    ) -> Cells:
+        """Fetch fields as `Sheet.read` describes."""
+        selected = [field.as_number(notation) for field in numbers] + [field.verbatim() for field in verbatim]
+        selection = ", ".join(f"{sql} AS out{place}" for place, sql in enumerate(selected))
+        columns = self.fetch(f"SELECT {selection}", source)
         table = _side_by_side(columns[: len(numbers)], len(columns[0]))
         return table, [column.astype(object, copy=False) for column in columns[len(numbers) :]]
-
-    def _notation(self, numbers: Sequence[int]) -> Notation:
-        return Notation()
-
-    def _select(self, selection: str) -> list[Array]:
-        return self._database.fetch(f"SELECT {selection}", self._source)
 
 
 def _unmasked(column: Array) -> Array:
@@ -120,6 +107,10 @@ def _side_by_side(columns: Sequence[Array], rows: int) -> Array:
         return np.empty((rows, 0))
     table = np.empty((rows, len(columns)), np.result_type(*{column.dtype for column in columns}))
     step = max(_CELLS_TURNED_AT_ONCE // len(columns), 1024)
-    for start in range(0, rows, step):
+
+    def fill(start: int) -> None:
         table[start : start + step] = np.array([column[start : start + step] for column in columns]).T
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(fill, range(0, rows, step)))
     return table

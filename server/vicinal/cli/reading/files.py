@@ -7,6 +7,7 @@ import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
@@ -49,12 +50,12 @@ def open_sheet(file: str, layout: Layout, role: str = "rows") -> Iterator[Sheet]
 
 
 @contextmanager
-def open_lines(lines: Sequence[str], name: str) -> Iterator[Sheet]:
+def open_lines(lines: Sequence[str], name: str, layout: Layout) -> Iterator[Sheet]:
     """The table in some comma-separated lines without a header."""
     with TemporaryDirectory(prefix="vicinal-") as scratch:
         path = Path(scratch, "input")
         path.write_bytes(os.fsencode("\n".join(lines)))
-        yield open_delimited(path, name, Layout(delimiter=",", header=False, prefix="queries-"))
+        yield open_delimited(path, name, replace(layout, delimiter=layout.delimiter or ",", header=False))
 
 
 def _stage(file: str, path: Path) -> None:

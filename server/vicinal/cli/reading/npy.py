@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vicinal.cli.reading.sheet import Sheet
+from vicinal.cli.reading.sheet import Cells, Sheet
 from vicinal.values.conversion import as_table
 from vicinal.values.errors import InvalidInput
-from vicinal.values.table import Array
 
 
 class NpySheet(Sheet):
@@ -22,7 +21,7 @@ class NpySheet(Sheet):
         self._values = as_table(cells, role).values
         super().__init__(name, None, self._values.shape[1])
 
-    def read(self, numbers: Sequence[int], verbatim: Sequence[int]) -> tuple[Array, list[Array]]:
+    def read(self, numbers: Sequence[int], verbatim: Sequence[int]) -> Cells:
         is_whole = list(numbers) == list(range(len(self.columns)))
         table = self._values if is_whole else self._values.take(list(numbers), axis=1)
         columns = [self._values[:, column] for column in verbatim]

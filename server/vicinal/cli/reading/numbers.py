@@ -37,6 +37,9 @@ class Notation:
         )
 
 
+PLAIN = Notation()
+
+
 def notation_of(numbers: Sequence[str]) -> Notation | None:
     """The notation that these numbers show, if any does. Where they disagree, commas will be refused."""
     clear = [number for number in numbers if not TWO_READINGS.fullmatch(number)]

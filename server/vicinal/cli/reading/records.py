@@ -1,19 +1,20 @@
 """A table whose cells are all text: a delimited file or a worksheet."""
 
 import csv
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
+
 from vicinal.cli.console import counted
-from vicinal.cli.reading.database import Database, DatabaseSheet, Field, Source, Unreadable
+from vicinal.cli.reading.csv_file import CsvFile, from_line
+from vicinal.cli.reading.database import Database, Field, Unreadable
 from vicinal.cli.reading.header import Record, split_header
 from vicinal.cli.reading.layout import Layout
-from vicinal.cli.reading.numbers import NUMBER, TWO_READINGS, Notation, notation_of
-from vicinal.cli.reading.sheet import SPACES
+from vicinal.cli.reading.numbers import NUMBER, PLAIN, TWO_READINGS, Notation, notation_of
+from vicinal.cli.reading.sheet import SPACES, Cells, Sheet
 from vicinal.values.errors import InvalidInput, quoted
-from vicinal.values.table import Array
 
 HEAD_RECORDS = 200
 
@@ -25,7 +26,7 @@ def filled(lines: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Record]:
             yield Record(line, trimmed)
 
 
-class RecordSheet(DatabaseSheet):
+class RecordSheet(Sheet):
     """`records()` defines the table and knows its lines; DuckDB reads the same rows much faster.
 
     DuckDB gets the file at `path` if `delimiter` is given and every line keeps strictly to it.
@@ -47,15 +48,29 @@ class RecordSheet(DatabaseSheet):
         width = len(self._top.cells)
         while not any(any(cells[width - 1 : width]) for _, cells in [self._top, *self._head]):
             width -= 1  # A separator at the end of each line makes no column.
-        fields = [Field(f"c{place}") for place in range(width)]
-        self._tidy = _csv_source(path.with_name("tidy"), width, ",", has_header=True)
-        source = self._tidy
+        self._file = self._tidy = CsvFile(path.with_name("tidy"), width)
         # DuckDB takes the first line break that it sees, even in quotes, for the end of every line.
         if delimiter is not None and not any("\n" in cell or "\r" in cell for cell in self._top.cells):
-            source = _csv_source(_from_line(path, self._top.line), width, delimiter, header is not None)
-        super().__init__(Database(path.parent, name), source, header and header.cells[:width], fields)
+            self._file = CsvFile(from_line(path, self._top.line), width, delimiter, header is not None)
+        super().__init__(name, header and header.cells[:width], width)
+        self._database = Database(path.parent, name)
         for record in self._head:
             self._require_width(record)
+
+    def read(self, numbers: Sequence[int], verbatim: Sequence[int]) -> Cells:
+        notation = self._notation(numbers)
+        if self._file is not self._tidy:
+            try:
+                return self._read_plain(numbers, verbatim, notation) or self._read_text(
+                    numbers, verbatim, notation
+                )
+            except Unreadable:
+                self._file = self._tidy
+        if not self._tidy.path.exists():
+            with self._tidy.path.open("w", encoding="utf-8", newline="") as file:
+                rows = map(self._require_width, self._body())
+                csv.writer(file).writerows(chain([["c"] * len(self.columns)], rows))
+        return self._read_text(numbers, verbatim, notation)
 
     def place(self, row: int) -> str:
         return f"line {next(islice(self._body(), row, None)).line}"
@@ -84,20 +99,25 @@ class RecordSheet(DatabaseSheet):
             raise InvalidInput(
                 f"{quoted(doubt)} on line {line} of {self.name} has two readings: {self.advice(0, doubt)}"
             )
-        return Notation()
+        return PLAIN
 
-    def _select(self, selection: str) -> list[Array]:
-        if self._source is not self._tidy:
-            try:
-                return super()._select(selection)
-            except Unreadable:
-                self._source = self._tidy
-        if not self._tidy.path.exists():
-            with self._tidy.path.open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows(
-                    chain([["c"] * len(self.columns)], map(self._require_width, self._body()))
-                )
-        return super()._select(selection)
+    def _read_text(self, numbers: Sequence[int], verbatim: Sequence[int], notation: Notation) -> Cells:
+        fields = [[Field(f"c{column}") for column in columns] for columns in (numbers, verbatim)]
+        return self._database.cells(self._file.as_text(), fields[0], fields[1], notation)
+
+    def _read_plain(
+        self, numbers: Sequence[int], verbatim: Sequence[int], notation: Notation
+    ) -> Cells | None:
+        """What `_read_text` gives, sooner; or None unless all numbers are plain and no row is empty."""
+        if not numbers or notation.grouped or set(numbers) & set(verbatim) or self._file.joins_digits():
+            return None
+        source = self._file.with_numbers(set(numbers), notation.decimal)
+        fields = [Field(f"c{column}", "DOUBLE") for column in numbers]
+        try:
+            table, texts = self._database.cells(source, fields, [Field(f"c{column}") for column in verbatim])
+        except Unreadable:
+            return None
+        return None if np.isnan(table[np.isnan(table[:, 0])]).all(axis=1).any() else (table, texts)
 
     def _body(self) -> Iterator[Record]:
         return (record for record in self._records() if record.line >= self._top.line + self.has_header)
@@ -111,31 +131,3 @@ class RecordSheet(DatabaseSheet):
                 f"or pass over what stands above the header with {flag('skip-lines')}"
             )
         return record.cells[:width]
-
-
-def _csv_source(path: Path, width: int, delimiter: str, has_header: bool) -> Source:
-    """The rows that are not empty, as text in the columns c0, c1 and so on."""
-    names = [f"c{place}" for place in range(width)]
-    sql = f"""
-        read_csv($path, columns = $columns, delim = $delimiter, header = {has_header},
-                 quote = '"', escape = '"', auto_detect = false, strict_mode = true,
-                 hive_partitioning = false)
-        WHERE if(trim(c0, '{SPACES}') <> '', true, trim(concat({", ".join(names)}), '{SPACES}') <> '')
-    """
-    return Source(sql, path, {"columns": dict.fromkeys(names, "VARCHAR"), "delimiter": delimiter})
-
-
-def _from_line(path: Path, line: int) -> Path:
-    """The text from `line` on. DuckDB's own skipping counts records, and could pass over data."""
-    if line == 1:
-        return path
-    rest = path.with_name("rest")
-    # Latin-1 passes every byte through.
-    with (
-        path.open(encoding="latin-1", newline="") as whole,
-        rest.open("w", encoding="latin-1", newline="") as copy,
-    ):
-        for _ in range(line - 1):
-            whole.readline()
-        shutil.copyfileobj(whole, copy)
-    return rest

@@ -55,7 +55,7 @@ def read_rows(sheet: Sheet, choice: Choice, roles: Roles, categories: bool = Fal
         positions,
         len(values),
         ids=positions if choice.id is None else texts[choice.id][kept],
-        labels=None if choice.label is None else list(map(_composed, texts[choice.label][kept])),
+        labels=None if choice.label is None else list(map(cache(_composed), texts[choice.label][kept])),
         targets=None if not choice.targets else targets[:, 0] if len(choice.targets) == 1 else targets,
     )
 
@@ -65,7 +65,8 @@ def name_cell(sheet: Sheet, row: int, column: int) -> str:
 
 
 def _are_blank(cells: Array, blanks: set[str | None]) -> Array:
-    return np.array([cell in blanks or cell != cell for cell in cells], bool)
+    found = {cell for cell in set(cells) if cell in blanks or cell != cell}
+    return np.fromiter(map(found.__contains__, cells), bool) if found else np.zeros(len(cells), bool)
 
 
 def _composed(cell: object) -> object:

@@ -2,8 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from vicinal.values.table import Array
+
+Cells: TypeAlias = tuple[Array, list[Array]]
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
 SPACES = " \t\xa0"
@@ -22,7 +25,7 @@ class Sheet(ABC):
         self.indexes = [place for place, title in enumerate(header or ()) if _is_index(title.strip(), place)]
 
     @abstractmethod
-    def read(self, numbers: Sequence[int], verbatim: Sequence[int]) -> tuple[Array, list[Array]]:
+    def read(self, numbers: Sequence[int], verbatim: Sequence[int]) -> Cells:
         """The columns `numbers` as one table, and each of the columns `verbatim` as objects.
 
         A missing number is NaN, and any other cell that is not a finite number is infinite.

@@ -1,11 +1,12 @@
 """Parquet and JSON Lines, whose columns have names and types."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vicinal.cli.reading.database import Database, DatabaseSheet, Field, Source
-from vicinal.cli.reading.sheet import Sheet
+from vicinal.cli.reading.database import Database, Field, Source
+from vicinal.cli.reading.sheet import Cells, Sheet
 
 
 def open_parquet(path: Path, name: str) -> Sheet:
@@ -47,4 +48,14 @@ def _open(database: Database, source: Source, types: dict[str, str]) -> Sheet:
                 continue
         header.append(title)
         fields.append(Field(alias, kind))
-    return DatabaseSheet(database, source, header, fields)
+    return _TypedSheet(database, source, header, fields)
+
+
+class _TypedSheet(Sheet):
+    def __init__(self, database: Database, source: Source, header: list[str], fields: list[Field]) -> None:
+        super().__init__(database.name, header, len(fields))
+        self._database, self._source, self._fields = database, source, fields
+
+    def read(self, numbers: Sequence[int], verbatim: Sequence[int]) -> Cells:
+        field = self._fields.__getitem__
+        return self._database.cells(self._source, list(map(field, numbers)), list(map(field, verbatim)))

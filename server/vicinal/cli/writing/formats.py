@@ -28,13 +28,11 @@ def as_csv(names: Sequence[str], blocks: Iterable[Block]) -> Iterator[str]:
 def as_json(names: Sequence[str], blocks: Iterable[Block]) -> Iterator[str]:
     """An array of objects, one a line."""
     yield "["
+    template = "{" + ",".join(_json_text(name).replace("%", "%%") + ":%s" for name in names) + "}"
     separator = "\n"
     for block in _in_pieces(blocks, len(names)):
-        rows = zip(*(column.tolist() for column in _columns(block)), strict=True)
-        yield (
-            separator
-            + b",\n".join([orjson.dumps(dict(zip(names, row, strict=True))) for row in rows]).decode()
-        )
+        cells = [_cells(column, _json_text, gap="null") for column in _columns(block)]
+        yield separator + ",\n".join(map(template.__mod__, zip(*cells, strict=True)))
         separator = ",\n"
     yield "\n]\n"
 
@@ -69,18 +67,24 @@ def _columns(block: Block) -> list[Array]:
     return [column for part in block for column in (part.T if part.ndim == 2 else [part])]
 
 
-def _cells(part: Array, show_text: Callable[[str], str]) -> list[str]:
+def _cells(part: Array, show_text: Callable[[str], str], gap: str = "") -> list[str]:
     """The text for each row of an array, with commas between its columns."""
     if part.dtype.kind == "O":
         cells = part.tolist()
-        shown = {cell: show_text(cell) if isinstance(cell, str) else _digits(cell) for cell in set(cells)}
+        shown = {
+            cell: show_text(cell) if isinstance(cell, str) else _digits(cell, gap) for cell in set(cells)
+        }
         return list(map(shown.__getitem__, cells))
-    digits = _digits(np.ascontiguousarray(part, np.float64 if part.dtype.kind == "f" else None))
+    digits = _digits(np.ascontiguousarray(part, np.float64 if part.dtype.kind == "f" else None), gap)
     return digits[1:-1].split(",") if part.ndim == 1 else digits[2:-2].split("],[")
 
 
-def _digits(numbers: object) -> str:
-    return orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY).decode().replace("null", "")
+def _digits(numbers: object, gap: str) -> str:
+    return orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY).decode().replace("null", gap)
+
+
+def _json_text(text: str) -> str:
+    return orjson.dumps(text).decode()
 
 
 def _csv_text(text: str) -> str:

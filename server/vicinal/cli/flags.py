@@ -12,6 +12,7 @@ from vicinal.cli.reading.columns import Roles
 from vicinal.cli.reading.layout import FORMATS, Layout
 from vicinal.cli.writing import formats
 from vicinal.cli.writing.output import Output
+from vicinal.cli.writing.picture import Picture
 from vicinal.values.metric import METRIC_NAMES
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -96,6 +97,17 @@ def _layout(name: str, prefix: str = "") -> Decorator:
 def server(*, required: bool) -> Decorator:
     text = "The server to ask." if required else "Ask this server, where SOURCE is a model's name."
     return click.option("--server", metavar="HOST:PORT", required=required, help=text)
+
+
+def plot(what: str) -> Decorator:
+    """The command gets `picture`, a `Picture` or None."""
+    return click.option(
+        "--plot",
+        "picture",
+        type=click.Path(dir_okay=False, writable=True, readable=False, path_type=Path),
+        callback=lambda _context, _flag, path: path and Picture(path),
+        help=f"Draw {what} in this .png or .svg file.",
+    )
 
 
 fitting = _group(

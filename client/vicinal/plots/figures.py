@@ -1,0 +1,49 @@
+"""Making and saving a figure, and putting users' text in one."""
+
+import io
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vicinal.values.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_FORMATS = ("png", "svg")
+_LONGEST_TEXT = 40
+
+
+def new_figure(width: float = 8, height: float = 6) -> "Figure":
+    """An empty figure of that many inches."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), dpi=150, layout="constrained")
+
+
+def literal(value: object) -> str:
+    """A user's name or label, clipped, in the form that matplotlib draws as typed and not as a formula."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(value))
+    clipped = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+    return clipped.replace("$", r"\$")
+
+
+def format_of(path: str | PathLike[str]) -> str:
+    if (suffix := Path(path).suffix.lower().removeprefix(".")) not in _FORMATS:
+        raise InvalidInput(f"cannot draw to {path}: name a .png or .svg file")
+    return suffix
+
+
+def rendered(figure: "Figure", format: str) -> bytes:
+    """The same figure gives the same bytes. In SVG, text stays text, so the viewer's fonts draw it."""
+    from matplotlib import rc_context
+
+    picture = io.BytesIO()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "vicinal"}):
+        figure.savefig(picture, format=format, metadata={"Date": None})
+    return picture.getvalue()
+
+
+def save(figure: "Figure", path: str | PathLike[str]) -> None:
+    """Write a PNG or SVG file, as the path's suffix says."""
+    Path(path).write_bytes(rendered(figure, format_of(path)))

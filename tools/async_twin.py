@@ -15,7 +15,7 @@ TWINNED = {
     "client/vicinal/client/client.py": ["Client"],
 }
 AWAITED_CALLS = {
-    *("_distances", "_search", "anext", "async_open_table", "async_unary", "call", "close"),
+    *("_distances", "_search", "anext", "async_open_table", "async_unary", "call", "close", "cluster"),
     *("exchange", "fill", "info", "pairwise", "predict", "query", "whole"),
 }
 STREAMS = {"messages"}

@@ -1,8 +1,8 @@
 """The engine: exact nearest neighbors in this process, with no RPC."""
 
-from vicinal.core.api import fit, pairwise, pairwise_blocks
+from vicinal.core.api import cluster, fit, pairwise, pairwise_blocks
 from vicinal.core.machine.threads import set_threads
 from vicinal.core.tables import pairwise_table
 from vicinal.core.warming import warm_up
 
-__all__ = ["fit", "pairwise", "pairwise_blocks", "pairwise_table", "set_threads", "warm_up"]
+__all__ = ["cluster", "fit", "pairwise", "pairwise_blocks", "pairwise_table", "set_threads", "warm_up"]

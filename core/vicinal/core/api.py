@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from vicinal.core.clustering.request import cluster_rows
 from vicinal.core.model import LocalModel
 from vicinal.core.tables import pairwise_table
+from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
-from vicinal.values.job import Job
+from vicinal.values.job import Job, Progress
 from vicinal.values.metric import MetricChoice
 from vicinal.values.model import Model
 from vicinal.values.options import refuse_unknown
@@ -31,6 +33,9 @@ class LocalBackend:
 
     def pairwise(self, request: PairwiseRequest) -> DistanceTable:
         return self.model.pairwise(request, Job())
+
+    def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering:
+        return self.model.cluster(request, Job(progress))
 
 
 def fit(
@@ -63,3 +68,19 @@ def pairwise_blocks(
     """The same table as `pairwise`, a block of rows at a time."""
     refuse_unknown(unknown)
     return pairwise_table(PairwiseRequest.between(a, b, MetricChoice(metric, p)), Job()).blocks()
+
+
+def cluster(
+    rows: Any,
+    method: str,
+    *,
+    metric: str | None = None,
+    p: float | None = None,
+    standardize: bool = False,
+    progress: Progress | None = None,
+    **options: object,
+) -> Clustering:
+    """Groups among the rows. `options` are the method's own, such as `radius` or `n_clusters`."""
+    chosen = Method.checked(method, options)
+    request = ClusterRequest(chosen, MetricChoice(metric, p), as_table(rows, "rows"), standardize)
+    return cluster_rows(request, Job(progress))

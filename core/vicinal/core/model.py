@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vicinal.core.clustering.methods import find_groups
+from vicinal.core.clustering.points import Points
 from vicinal.core.machine.threads import spans
 from vicinal.core.metrics.measuring import ruler_for, too_large
 from vicinal.core.modeling.votes import classify, regress
@@ -16,6 +18,7 @@ from vicinal.core.search.found import Found, nothing_found
 from vicinal.core.search.index import Index, Paths
 from vicinal.core.segments import Segment, Segments
 from vicinal.core.tables import distance_table
+from vicinal.values.clustering import Clustering, ClusterRequest
 from vicinal.values.errors import InvalidInput, NotFound
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric, MetricChoice
@@ -142,6 +145,15 @@ class LocalModel:
             return self.segments.fill_table(ruler, asked, metric, table, job)
 
         return distance_table(queries, self.segments.count, fill, self.version)
+
+    def cluster(self, request: ClusterRequest, job: Job) -> Clustering:
+        metric, positions = self._metric(request.metric), np.arange(self.segments.count)
+        values, scaling = self.segments.values_at(positions), scaling_under(metric, self.scaling)
+        found = find_groups(
+            Points(values, scaling, metric, self.paths, job, self.feature_names), request.method
+        )
+        medoids = None if found.medoids is None else self.segments.ids_at(found.medoids)
+        return replace(found, medoids=medoids, version=self.version)
 
     def _metric(self, choice: MetricChoice) -> Metric:
         return choice.resolve(self.metric).simplified()

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
+from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
+from vicinal.values.job import Progress
 from vicinal.values.metric import MetricChoice
 from vicinal.values.options import real_number, refuse_unknown
 from vicinal.values.requests import DEFAULT_K, PairwiseRequest, PredictRequest, QueryRequest, Vote
@@ -21,6 +23,8 @@ class Backend(Protocol):
     def predict(self, request: PredictRequest) -> Prediction: ...
 
     def pairwise(self, request: PairwiseRequest) -> DistanceTable: ...
+
+    def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering: ...
 
 
 class Model:
@@ -113,6 +117,22 @@ class Model:
         refuse_unknown(unknown)
         table = self._distances(queries, metric, p)
         return table.blocks()
+
+    def cluster(
+        self,
+        method: str,
+        *,
+        metric: str | None = None,
+        p: float | None = None,
+        progress: Progress | None = None,
+        **options: object,
+    ) -> Clustering:
+        """Groups among the stored rows. `options` are the method's own, such as `radius` or `n_clusters`.
+
+        `progress(done, total)` is told how far the work has come.
+        """
+        request = ClusterRequest(Method.checked(method, options), MetricChoice(metric, p))
+        return self._backend.cluster(request, progress)
 
     def _search(self, metric: str | None, p: float | None, **fields: Any) -> Neighbors:
         request = QueryRequest(metric=MetricChoice(metric, p), **fields)

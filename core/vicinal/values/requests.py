@@ -24,7 +24,7 @@ def _settle(request: object, **fields: object) -> None:
     vars(request).update(fields)
 
 
-def _require_cells(rows: Table) -> None:
+def require_cells(rows: Table) -> None:
     if not len(rows):
         raise InvalidInput("there are no rows: give at least one")
     if not rows.columns:
@@ -42,7 +42,7 @@ class FitRequest:
     standardize: bool = False
 
     def __post_init__(self) -> None:
-        _require_cells(self.rows)
+        require_cells(self.rows)
         if self.labels is not None and self.targets is not None:
             raise InvalidInput("give labels (to classify) or targets (for regression), not both")
         _settle(
@@ -135,7 +135,7 @@ class PairwiseRequest:
 
     def __post_init__(self) -> None:
         if self.rows is not None:
-            _require_cells(self.rows)
+            require_cells(self.rows)
 
     @classmethod
     def between(cls, a: Any, b: Any, metric: MetricChoice) -> "PairwiseRequest":

@@ -1,0 +1,15 @@
+"""The function behind each method's name."""
+
+from collections.abc import Callable
+
+from vicinal.core.clustering.points import Points
+from vicinal.values.clustering import Clustering, Method
+
+_FUNCTIONS: dict[str, Callable[[Points, Method], Clustering]] = {}
+
+
+def find_groups(points: Points, method: Method) -> Clustering:
+    method.require_metric(points.metric)
+    method.require_rows(points.count)
+    with points.job.stage(0, 1):
+        return _FUNCTIONS[method.name](points, method)

@@ -1,0 +1,81 @@
+"""The rows to cluster, under one metric."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vicinal.core.metrics.measuring import Ruler, ruler_for
+from vicinal.core.rows.scaling import UNSCALED, as_measured
+from vicinal.core.search.blocks import nearest_blocks
+from vicinal.core.search.found import Found
+from vicinal.core.search.index import Index, Paths
+from vicinal.core.segments import Segment, Segments
+from vicinal.values.job import Job
+from vicinal.values.metric import Metric
+from vicinal.values.table import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Rows are named by position, from 0 to `count`. Queries are float64, as `measured` gives them.
+
+    `values` are the rows as they were sent. Their index is built when a search first needs it.
+    """
+
+    values: Array
+    scaling: Array
+    metric: Metric
+    paths: Paths
+    job: Job
+    names: tuple[str, ...] | None = None
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
+
+    @property
+    def columns(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def ruler(self) -> Ruler:
+        return ruler_for(self.metric, self.paths.cpu)
+
+    def measured(self, some: slice | Array = slice(None)) -> Array:
+        """A float64 copy of some rows, as the metric sees them."""
+        return as_measured(self.values[some], self.scaling)
+
+    def among(self, positions: Array) -> "Points":
+        """Some of the rows, numbered afresh."""
+        return Points(self.values[positions], self.scaling, self.metric, self.paths, self.job)
+
+    def like(self, measured: Array) -> "Points":
+        """Other rows in the same space, such as centers."""
+        return Points(measured, UNSCALED, self.metric, self.paths, self.job)
+
+    def search(self, queries: Array, k: int, radius: float = math.inf) -> Found:
+        """The k nearest rows within the radius. A distance may be infinite."""
+        return self._segments.search(queries, self.metric, k, radius, self.job)
+
+    def neighbors(self, asking: "Points", k: int, radius: float = math.inf) -> Iterator[tuple[slice, Found]]:
+        """`search` for each of the rows of `asking`, a block at a time, with reports of progress."""
+
+        def search(some: slice | Array, k: int) -> Found:
+            return self.search(asking.measured(some), k, radius)
+
+        start = 0
+        for found in nearest_blocks(search, asking.count, k, 8 * self.columns):
+            yield slice(start, start := start + len(found.counts)), found
+            self.job.report(start, asking.count)
+
+    def fill_table(self, queries: Array, table: Array) -> bool:
+        """The distances from each query to every row. Returns whether all are finite."""
+        return self._segments.fill_table(self.ruler, queries, self.metric, table, self.job)
+
+    @cached_property
+    def _segments(self) -> Segments:
+        index = Index(self.values, self.scaling, self.metric, self.paths, self.job, borrow=True)
+        return Segments([Segment(index, np.arange(self.count), None)])

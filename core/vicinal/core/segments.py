@@ -34,6 +34,11 @@ class Segment:
             self.index.bytes + self.sequences.nbytes + (0 if self.outcomes is None else self.outcomes.nbytes)
         )
 
+    def sequences_at(self, positions: Array) -> Array:
+        first, last = self.sequences[0], self.sequences[-1]
+        has_gaps = last - first >= len(self.sequences)
+        return np.asarray(self.sequences[positions] if has_gaps else positions + first)
+
 
 class Segments:
     def __init__(self, segments: Sequence[Segment]) -> None:
@@ -76,7 +81,7 @@ class Segments:
         return self._take(lambda segment, at: segment.index.values_at(at), positions)
 
     def ids_at(self, positions: Array) -> Array:
-        return self._take(lambda segment, at: segment.sequences[at], positions)
+        return self._take(Segment.sequences_at, positions)
 
     def outcomes_at(self, positions: Array) -> Array:
         return self._take(lambda segment, at: np.asarray(segment.outcomes)[at], positions)

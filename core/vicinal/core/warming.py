@@ -10,6 +10,8 @@ from vicinal.core.machine.cpu import chosen_cpu
 from vicinal.core.model import LocalModel
 from vicinal.core.rows.panels import rows_of
 from vicinal.core.search.index import Paths
+from vicinal.core.search.nearest import shortlist_for
+from vicinal.core.search.shortlist import LENGTHS
 from vicinal.values.job import Job
 from vicinal.values.metric import METRIC_NAMES, MetricChoice
 from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest
@@ -29,6 +31,8 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
         announce(f"compiling the engine for this CPU, which takes about half a minute ({kept})")
     for dtype in CELL_TYPES:
         rows_of(np.empty((1, 1), dtype), chosen_cpu())
+    for length in LENGTHS:
+        shortlist_for(length.lanes, chosen_cpu())
     rows, job = Table(np.arange(8.0).reshape(4, 2) ** 2), Job()
     on_tree = LocalModel.fit(FitRequest(rows, labels=np.arange(4), standardize=True), job)
     on_tiles = LocalModel.fit(

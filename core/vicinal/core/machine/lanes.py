@@ -196,7 +196,15 @@ def least_lane(integers: Value) -> tuple[Value, Value]:
     least = intrinsic(
         f"vector.reduce.smin.{_suffix(integers.kind, integers.width)}", integers.kind, integers.node
     )
-    return least, Value(recorder.get().cttz(integers.equals(least).mask().node, BIT(1)))
+    return least, lowest_lane(integers.equals(least).mask())
+
+
+def lowest_lane(mask: Value) -> Value:
+    return Value(recorder.get().cttz(mask.node, BIT(1)))
+
+
+def bit_count(mask: Value) -> Value:
+    return _builtin("ctpop", mask)
 
 
 def joined(parts: Sequence[Value]) -> Value:

@@ -19,7 +19,7 @@ from vicinal.values.table import Array
 
 LANES = 16
 _BLOCK = 8  # Rows and columns that are transposed together.
-_CONSECUTIVE = np.arange(LANES, dtype=np.int32)
+CONSECUTIVE = np.arange(4 * LANES, dtype=np.int32)
 
 
 class Rows(NamedTuple):
@@ -56,7 +56,7 @@ def read_slots(rows: Rows, slots: Array, panel: Array) -> None:
 def read_run(rows: Rows, start: int, stop: int, panels: Array) -> None:
     """Fill panels with consecutive rows."""
     for first in range(start, stop, LANES):
-        _read(rows, first, _CONSECUTIVE, stop - first, panels[(first - start) // LANES])
+        _read(rows, first, CONSECUTIVE, stop - first, panels[(first - start) // LANES])
 
 
 @inner

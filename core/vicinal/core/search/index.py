@@ -20,7 +20,7 @@ from vicinal.core.search.layout import lay_out
 from vicinal.core.search.scanner import Scanner
 from vicinal.core.search.tiles import Encoder, encode_all
 from vicinal.core.search.tree import building
-from vicinal.core.search.tree.walking import Walker, can_walk, walker_for
+from vicinal.core.search.tree.walking import Walker, can_walk
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric
 from vicinal.values.table import Array
@@ -93,7 +93,7 @@ class Index:
     def _prepare(self, metric: Metric, job: Job) -> Scanner | Walker:
         rows, cpu = self.rows_under(metric), self._paths.cpu
         if self._tree is not None and can_walk(metric):
-            return walker_for(self._tree, rows, self._members, metric, cpu)
+            return Walker(self._tree, rows, self._members, metric, cpu)
         on_sphere = metric.name == "cosine"
         if on_sphere not in self._frames:
             self._frames[on_sphere] = fit_frame(self._values, self._scaling, self._cell_starts, on_sphere)

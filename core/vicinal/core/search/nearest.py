@@ -1,22 +1,28 @@
 """The collector: for each query, the k nearest rows within a radius, ordered by (distance, position)."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from vicinal.core.machine.kernels import inner
+from vicinal.core.machine.cpu import Cpu
+from vicinal.core.machine.kernels import call, inner, shared
+from vicinal.core.machine.routines import routine
 from vicinal.core.search.found import NO_POSITION, Found
 from vicinal.core.search.layout import Members
-from vicinal.core.search.sorting import insert, precedes, sort
+from vicinal.core.search.shortlist import LENGTHS, shortlist
+from vicinal.core.search.sorting import precedes, sort
 from vicinal.values.table import Array
-
-_MOST_KEPT_SORTED = 48  # Past this k, it is quicker to pile rows up and sort now and then.
 
 
 class Nearest(NamedTuple):
-    """A row is taken only if it precedes (`worst`, `last`). The lists' final row is room for sorting."""
+    """A small k has a `shortlist` that is always in order. A large one piles rows up and sorts now and then.
+
+    A row is of use only if it precedes (`worst`, `last`). The lists' final row is room for sorting.
+    """
 
     k: int
+    shortlist: int
     distances: Array
     positions: Array
     counts: Array
@@ -25,14 +31,20 @@ class Nearest(NamedTuple):
     members: Members
 
 
-def new_nearest(queries: int, k: int, radius: float, members: Members) -> Nearest:
-    shape = (queries + 1, k if k <= _MOST_KEPT_SORTED else 2 * k)
+@lru_cache
+def shortlist_for(k: int, cpu: Cpu) -> tuple[int, int]:
+    """The routine, if there is one, and the room that a list needs."""
+    fitting = [length for length in LENGTHS if k <= length.lanes]
+    return (routine(shortlist, cpu, fitting[0]), fitting[0].lanes) if fitting else (0, 2 * k)
+
+
+def new_nearest(queries: int, k: int, radius: float, members: Members, cpu: Cpu) -> Nearest:
+    address, room = shortlist_for(k, cpu)
+    lists = np.empty((queries + 1, room)), np.empty((queries + 1, room), np.int64)
     worst, last = np.empty(queries), np.empty(queries, np.int64)
     worst.fill(radius)
     last.fill(NO_POSITION)
-    return Nearest(
-        k, np.empty(shape), np.empty(shape, np.int64), np.zeros(queries, np.int64), worst, last, members
-    )
+    return Nearest(k, address, *lists, np.zeros(queries, np.int64), worst, last, members)
 
 
 def found_by(nearest: Nearest) -> Found:
@@ -41,32 +53,48 @@ def found_by(nearest: Nearest) -> Found:
 
 
 @inner
-def offer(nearest: Nearest, query: int, distance: float, slot: int) -> None:
-    """Offer each of the rows that share a slot."""
-    positions, starts = nearest.members
-    start, stop = (starts[slot], starts[slot + 1]) if len(starts) else (slot, slot + 1)
-    distances, kept, k = nearest.distances[query], nearest.positions[query], nearest.k
-    for member in range(start, stop):
-        position = positions[member] if len(positions) else member
-        if not precedes(distance, position, nearest.worst[query], nearest.last[query]):
-            return
-        count = nearest.counts[query]
-        if len(distances) == k:
-            insert(distances, kept, 0, min(count, k - 1), distance, position)
-            nearest.counts[query] = min(count + 1, k)
-        else:
-            distances[count], kept[count] = distance, position
+def offer(nearest: Nearest, query: int, offered: Array, first: int, offsets: Array) -> None:
+    """Offer the rows of the slots `first + offsets`. `offered` has their distances, and room for 64."""
+    if not nearest.shortlist:
+        _pile_up(nearest, query, offered, first, offsets)
+        return
+    members, starts = nearest.members
+    slots = (offered, len(offsets), first, offsets, members, len(members), starts, len(starts))
+    lists = (nearest.worst[query], nearest.distances[query], nearest.positions[query], nearest.counts[query])
+    nearest.counts[query] = call(nearest.shortlist, slots + lists)
+    _cut(nearest, query)
+
+
+@shared
+def _pile_up(nearest: Nearest, query: int, offered: Array, first: int, offsets: Array) -> None:
+    members, starts = nearest.members
+    for lane in range(len(offsets)):
+        distance, slot = offered[lane], first + offsets[lane]
+        if distance > nearest.worst[query]:
+            continue
+        start, stop = (starts[slot], starts[slot + 1]) if len(starts) else (slot, slot + 1)
+        for member in range(start, stop):
+            position, count = members[member] if len(members) else member, nearest.counts[query]
+            if not precedes(distance, position, nearest.worst[query], nearest.last[query]):
+                break
+            nearest.distances[query, count], nearest.positions[query, count] = distance, position
             nearest.counts[query] = count + 1
-        if len(distances) == k or count + 1 == len(distances):
-            settle(nearest, query)
+            if count + 1 == nearest.distances.shape[1]:
+                settle(nearest, query)
 
 
 @inner
 def settle(nearest: Nearest, query: int) -> None:
     """Put a query's rows in order, and keep k of them."""
-    distances, positions, count = nearest.distances[query], nearest.positions[query], nearest.counts[query]
-    if len(distances) > nearest.k:
-        sort(distances[:count], positions[:count], nearest.distances[-1], nearest.positions[-1])
-    if count >= nearest.k:
+    if not nearest.shortlist:
+        count, distances, positions = nearest.counts[query], nearest.distances, nearest.positions
+        sort(distances[query, :count], positions[query, :count], distances[-1], positions[-1])
+        _cut(nearest, query)
+
+
+@inner
+def _cut(nearest: Nearest, query: int) -> None:
+    if nearest.counts[query] >= nearest.k:
         nearest.counts[query] = nearest.k
-        nearest.worst[query], nearest.last[query] = distances[nearest.k - 1], positions[nearest.k - 1]
+        nearest.worst[query] = nearest.distances[query, nearest.k - 1]
+        nearest.last[query] = nearest.positions[query, nearest.k - 1]

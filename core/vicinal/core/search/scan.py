@@ -7,7 +7,7 @@ import numpy as np
 
 from vicinal.core.machine.kernels import call, inner, kernel, lowest_bit, shared
 from vicinal.core.metrics.measuring import Ruler, measure
-from vicinal.core.rows.panels import LANES, Rows, read_run, read_slots
+from vicinal.core.rows.panels import CONSECUTIVE, LANES, Rows, read_run, read_slots
 from vicinal.core.search.candidates import Candidates, drop_outdone, put_last, upper_of_nearest
 from vicinal.core.search.filters.encodings import QUERY_FACTS, TILE_ROWS
 from vicinal.core.search.frame import Space, in_space, widened
@@ -104,10 +104,10 @@ def scan(rung: Rung, batch: Batch, scratch: Scratch, candidates: Candidates, nea
                 return PAUSED
         if progress[VISIT] < cells and cells > 1:
             for query in active:
-                _tidy(rung, batch, scratch, candidates, nearest, query, False)
+                _tidy(rung, batch, scratch, candidates, nearest, query, np.bool_(False))
         progress[VISIT], progress[STEP] = progress[VISIT] + 1, 0
     for query in range(len(batch.queries)):
-        _tidy(rung, batch, scratch, candidates, nearest, query, True)
+        _tidy(rung, batch, scratch, candidates, nearest, query, np.bool_(True))
     return DONE
 
 
@@ -178,7 +178,7 @@ def _filter_tile(
             end += np.uint64(1)
         candidates.counts[query] = end
         if candidates.counts[query] > candidates.due[query]:
-            _tidy(rung, batch, scratch, candidates, nearest, query, False)
+            _tidy(rung, batch, scratch, candidates, nearest, query, np.bool_(False))
             scratch.words[place, -1] = np.float32(candidates.reach[query]).view(np.int32)
 
 
@@ -197,10 +197,9 @@ def _measure_tile(
     read_run(rung.rows, first, first + count, scratch.panels)
     for query in active:
         measure(rung.ruler, batch.queries[query], scratch.panels, count, scratch.distances)
-        for lane in range(count):
-            if scratch.distances[lane] <= nearest.worst[query]:
-                offer(nearest, query, scratch.distances[lane], first + lane)
-                _narrow(candidates, query, rung.space, in_space(rung.space, nearest.worst[query]))
+        offer(nearest, query, scratch.distances, first, CONSECUTIVE[:count])
+        if len(batch.homes):  # Without a filter, only the choice of cells needs a reach.
+            _narrow(candidates, query, rung.space, in_space(rung.space, nearest.worst[query]))
 
 
 @inner
@@ -233,7 +232,7 @@ def _tidy(
             )
             drop_outdone(candidates, query)
         if is_last or candidates.counts[query] > crowd // 2 or bound == np.inf:
-            _measure_candidates(rung, batch, scratch, candidates, nearest, query, 0)
+            _measure_candidates(rung, batch, scratch, candidates, nearest, query, np.int64(0))
     count = candidates.counts[query]
     candidates.due[query] = min(room, count + max(k + 8, count // 2))
 
@@ -254,8 +253,7 @@ def _measure_candidates(
         slots = candidates.slots[query, first : min(first + LANES, stop)]
         read_slots(rung.rows, slots, scratch.panels[0])
         measure(rung.ruler, batch.queries[query], scratch.panels, LANES, scratch.distances)
-        for lane in range(len(slots)):
-            offer(nearest, query, scratch.distances[lane], slots[lane])
+        offer(nearest, query, scratch.distances, np.int64(0), slots)
     settle(nearest, query)
     _narrow(candidates, query, rung.space, in_space(rung.space, nearest.worst[query]))
     batch.progress[MEASURED] += stop - start

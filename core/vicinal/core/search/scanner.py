@@ -93,7 +93,10 @@ class Scanner:
 
     def _scan(self, ladder: list[scan.Rung], batch: scan.Batch, k: int, radius: float, job: Job) -> Found:
         count = len(batch.queries)
-        candidates, nearest = new_candidates(count, k), new_nearest(count, k, radius, self._members)
+        candidates, nearest = (
+            new_candidates(count, k),
+            new_nearest(count, k, radius, self._members, self._cpu),
+        )
         for rung in ladder:
             scratch = _new_scratch(rung, count)
             while (outcome := scan.scan(rung, batch, scratch, candidates, nearest)) == scan.PAUSED:

@@ -12,7 +12,7 @@ def precedes(distance: float, position: int, other_distance: float, other_positi
 
 
 @inner
-def insert(
+def _insert(
     distances: Array, positions: Array, first: int, place: int, distance: float, position: int
 ) -> None:
     """Add a neighbor to the sorted stretch from `first` up to `place`, which it overwrites."""
@@ -27,7 +27,7 @@ def sort(distances: Array, positions: Array, spare_distances: Array, spare_posit
     """A merge sort whose comparisons do not branch, since none of them can be predicted."""
     count = len(distances)
     for place in range(count):
-        insert(distances, positions, place - place % _RUN, place, distances[place], positions[place])
+        _insert(distances, positions, place - place % _RUN, place, distances[place], positions[place])
     width = _RUN
     while width < count:
         _merge_runs(distances, positions, spare_distances, spare_positions, count, width)

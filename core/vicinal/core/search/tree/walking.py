@@ -12,14 +12,16 @@ import numpy as np
 from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.kernels import call, inner, kernel
 from vicinal.core.machine.lanes import F64, I64, Value, first_lanes, least_lane, maximum, minimum, where
+from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.routines import Doubles, Int, Real, routine
 from vicinal.core.machine.threads import even_spans, in_parallel
 from vicinal.core.metrics.definitions import DEFINITIONS, Pairs
 from vicinal.core.metrics.measuring import Ruler, measure, ruler_for
-from vicinal.core.rows.panels import LANES, Rows, new_panels, read_run
-from vicinal.core.search.found import Found, stacked
+from vicinal.core.rows.panels import CONSECUTIVE, LANES, Rows, new_panels, read_run
+from vicinal.core.search.found import Found, nothing_found
 from vicinal.core.search.layout import Members
 from vicinal.core.search.nearest import Nearest, found_by, new_nearest, offer, settle
+from vicinal.core.search.shortlist import MOST_OFFERED
 from vicinal.core.search.tree.building import Tree
 from vicinal.core.search.tree.splitting import split_points
 from vicinal.values.job import Job
@@ -40,41 +42,43 @@ def can_walk(metric: Metric) -> bool:
     return metric.name not in ("cosine", "hamming") and (metric.p or 1) >= 0.01
 
 
-class Walker(NamedTuple):
-    """Searches a tree under one metric."""
-
+class _Route(NamedTuple):
     tree: Tree
     rows: Rows
-    members: Members
     ruler: Ruler
     measure_boxes: int
     take_nearest: int
 
+
+class Walker:
+    """Searches a tree under one metric."""
+
+    def __init__(self, tree: Tree, rows: Rows, members: Members, metric: Metric, cpu: Cpu) -> None:
+        addresses = routine(measure_boxes, cpu, Metric(metric.name)), routine(take_nearest, cpu)
+        self._route = _Route(tree, rows, ruler_for(metric, cpu), *addresses)
+        self._members, self._cpu = members, cpu
+
     def search(self, queries: Array, k: int, radius: float, job: Job) -> Found:
-        def run(some: slice | Array) -> Found:
-            batch = queries[some]
-            nearest, panels = (
-                new_nearest(len(batch), k, radius, self.members),
-                new_panels(1, self.rows.columns),
-            )
-            path, bounds = np.empty(self.tree.levels, np.int64), np.empty((self.tree.levels + 1, LANES + 8))
-            done = 0
-            while (done := _walk(self, batch, done, nearest, path, bounds, panels)) < len(batch):
-                job.check()
-            return found_by(nearest)
-
         if len(queries) < _QUERIES_WORTH_A_THREAD:
-            return run(slice(None))
-        tasks: Sequence[slice | Array] = even_spans(len(queries), _NEIGHBORS_PER_TASK // min(k, 256))
+            return self._walk(queries, k, radius, job)
+        tasks: Sequence[slice | Array] = even_spans(len(queries), _NEIGHBORS_PER_TASK // min(k + 8, 256))
         if len(queries) >= _QUERIES_WORTH_SORTING:  # Queries that are close together share the cache.
-            order, _ = split_points(queries, LANES * 4, job)
+            order, _ = split_points(queries, LANES, job)
             tasks = [order[some] for some in tasks]
-        return stacked(in_parallel(run, tasks, job), tasks)
+        found = nothing_found(len(queries), k)
+        in_parallel(lambda some: found.put(some, self._walk(queries[some], k, radius, job)), tasks, job)
+        return found
 
-
-def walker_for(tree: Tree, rows: Rows, members: Members, metric: Metric, cpu: Cpu) -> Walker:
-    addresses = routine(measure_boxes, cpu, Metric(metric.name)), routine(take_nearest, cpu)
-    return Walker(tree, rows, members, ruler_for(metric, cpu), *addresses)
+    def _walk(self, queries: Array, k: int, radius: float, job: Job) -> Found:
+        levels, nearest = (
+            self._route.tree.levels,
+            new_nearest(len(queries), k, radius, self._members, self._cpu),
+        )
+        path, bounds = np.empty(levels, np.int64), aligned((levels + 1, MOST_OFFERED), np.float64)
+        panels, done = new_panels(MOST_OFFERED // LANES, queries.shape[1]), 0
+        while (done := _walk(self._route, queries, done, nearest, path, bounds, panels)) < len(queries):
+            job.check()
+        return found_by(nearest)
 
 
 def measure_boxes(
@@ -89,23 +93,19 @@ def measure_boxes(
 
 
 def take_nearest(cpu: Cpu, distances: Doubles, count: Int, limit: Real) -> Value:
-    """Strike out the least of the first `count` lanes, put it after the 16, and return its lane.
-
-    Returns -1 if it is past the limit, or none is left.
-    """
+    """Strike out the least of the first `count` lanes and return its lane, or -1 if it is past the limit."""
     bits = where(first_lanes(LANES, count), distances.of(I64).load(LANES), _TAKEN)
     least, lane = least_lane(bits)
     distances.of(I64).store(where(first_lanes(LANES, lane + 1) ^ first_lanes(LANES, lane), _TAKEN, bits))
-    (distances + LANES).store(least)
     return where(least.view(F64) <= limit, lane, -1)
 
 
 @kernel
 def _walk(
-    walker: Walker, queries: Array, start: int, nearest: Nearest, path: Array, bounds: Array, panels: Array
+    route: _Route, queries: Array, start: int, nearest: Nearest, path: Array, bounds: Array, panels: Array
 ) -> int:
     """Answer the queries from `start` on, until it is time to pause. Returns where to go on."""
-    tree, columns = walker.tree, walker.rows.columns
+    tree, columns = route.tree, route.rows.columns
     leaves, spent = len(tree.starts) - 1, 0.0
     for query in range(start, len(queries)):
         depth, child = -1, tree.children[-1]  # The root.
@@ -114,14 +114,14 @@ def _walk(
                 depth += 1
                 path[depth] = child - leaves
                 boxes = tree.boxes[child - leaves]
-                call(walker.measure_boxes, (queries[query], columns, boxes, walker.ruler.p, bounds[depth]))
+                call(route.measure_boxes, (queries[query], columns, boxes, route.ruler.p, bounds[depth]))
             else:
-                _measure_leaf(walker, queries[query], child, nearest, query, bounds[-1], panels)
-            spent += 50 + 2 * LANES * columns * walker.ruler.cost
+                _measure_leaf(route, queries[query], child, nearest, query, bounds[-1], panels)
+            spent += 50 + 2 * LANES * columns * route.ruler.cost
             limit, lane = nearest.worst[query] * _MARGIN + _SUBNORMAL, -1
             while lane < 0 <= depth:
                 first, stop = tree.children[path[depth]], tree.children[path[depth] + 1]
-                lane = call(walker.take_nearest, (bounds[depth], stop - first, limit))
+                lane = call(route.take_nearest, (bounds[depth], stop - first, limit))
                 child, depth = first + lane, depth - (lane < 0)
             if lane < 0:
                 break
@@ -133,14 +133,9 @@ def _walk(
 
 @inner
 def _measure_leaf(
-    walker: Walker, point: Array, leaf: int, nearest: Nearest, query: int, distances: Array, panels: Array
+    route: _Route, point: Array, leaf: int, nearest: Nearest, query: int, distances: Array, panels: Array
 ) -> None:
-    stop = walker.tree.starts[leaf + 1]
-    for first in range(walker.tree.starts[leaf], stop, LANES):
-        read_run(walker.rows, first, min(first + LANES, stop), panels)
-        measure(walker.ruler, point, panels, LANES, distances)
-        for _ in range(LANES):
-            lane = call(walker.take_nearest, (distances, stop - first, nearest.worst[query]))
-            if lane < 0:
-                break
-            offer(nearest, query, distances[LANES], first + lane)
+    start, stop = route.tree.starts[leaf], route.tree.starts[leaf + 1]
+    read_run(route.rows, start, stop, panels)
+    measure(route.ruler, point, panels, (stop - start + LANES - 1) & -LANES, distances)
+    offer(nearest, query, distances, start, CONSECUTIVE[: stop - start])

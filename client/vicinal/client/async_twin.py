@@ -12,9 +12,11 @@ from vicinal.client.channel import Channel
 from vicinal.client.endpoint import DEFAULT_ADDRESS, Endpoint
 from vicinal.client.progress import Upload
 from vicinal.client.remote import _LIKELY_HITS_IN_RADIUS, _UNARY_HITS, _UNARY_PREDICTIONS
+from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.errors import LimitExceeded, VicinalError
-from vicinal.values.metric import MetricChoice
+from vicinal.values.job import Progress
+from vicinal.values.metric import MetricChoice, MetricLike
 from vicinal.values.options import flag, real_number, refuse_unknown
 from vicinal.values.requests import DEFAULT_K, FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
 from vicinal.values.results import BLOCK_BYTES, Hits, ModelInfo, Neighbors, Prediction, ServerInfo
@@ -69,6 +71,8 @@ class AsyncBackend(Protocol):
 
     async def pairwise(self, request: PairwiseRequest) -> AsyncDistanceTable: ...
 
+    async def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering: ...
+
 
 class AsyncModel:
     """Fitted rows to search. In every method, `metric` and `p` default to the model's."""
@@ -85,7 +89,7 @@ class AsyncModel:
         queries: Any,
         k: int = DEFAULT_K,
         *,
-        metric: str | None = None,
+        metric: MetricLike | None = None,
         p: float | None = None,
         include: Sequence[str] = (),
         **unknown: object,
@@ -100,7 +104,7 @@ class AsyncModel:
         radius: float,
         *,
         limit: int | None = None,
-        metric: str | None = None,
+        metric: MetricLike | None = None,
         p: float | None = None,
         include: Sequence[str] = (),
         **unknown: object,
@@ -117,7 +121,7 @@ class AsyncModel:
         *,
         radius: float | None = None,
         limit: int | None = None,
-        metric: str | None = None,
+        metric: MetricLike | None = None,
         p: float | None = None,
         include: Sequence[str] = (),
         **unknown: object,
@@ -135,7 +139,7 @@ class AsyncModel:
         ties: str = Vote.ties,
         balanced: bool = Vote.balanced,
         seed: int = Vote.seed,
-        metric: str | None = None,
+        metric: MetricLike | None = None,
         p: float | None = None,
         **unknown: object,
     ) -> Prediction:
@@ -146,7 +150,12 @@ class AsyncModel:
         return await self._backend.predict(request)
 
     async def pairwise(
-        self, queries: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+        self,
+        queries: Any = None,
+        *,
+        metric: MetricLike | None = None,
+        p: float | None = None,
+        **unknown: object,
     ) -> Array:
         """The distance from each query to each stored row; without queries, between the stored rows."""
         refuse_unknown(unknown)
@@ -154,7 +163,12 @@ class AsyncModel:
         return await table.whole()
 
     async def pairwise_blocks(
-        self, queries: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+        self,
+        queries: Any = None,
+        *,
+        metric: MetricLike | None = None,
+        p: float | None = None,
+        **unknown: object,
     ) -> AsyncIterator[Array]:
         """The same table as `pairwise`, a block of rows at a time."""
         refuse_unknown(unknown)
@@ -162,12 +176,30 @@ class AsyncModel:
         async for item in table.blocks():
             yield item
 
-    async def _search(self, metric: str | None, p: float | None, **fields: Any) -> Neighbors:
+    async def cluster(
+        self,
+        method: str,
+        *,
+        metric: MetricLike | None = None,
+        p: float | None = None,
+        progress: Progress | None = None,
+        **options: object,
+    ) -> Clustering:
+        """Groups among the stored rows. `options` are the method's own, such as `radius` or `n_clusters`.
+
+        `progress(done, total)` is told how far the work has come.
+        """
+        request = ClusterRequest(Method.checked(method, options), MetricChoice(metric, p))
+        return await self._backend.cluster(request, progress)
+
+    async def _search(self, metric: MetricLike | None, p: float | None, **fields: Any) -> Neighbors:
         request = QueryRequest(metric=MetricChoice(metric, p), **fields)
         hits = await self._backend.query(request)
         return hits.by_query(request.k)
 
-    async def _distances(self, queries: Any, metric: str | None, p: float | None) -> AsyncDistanceTable:
+    async def _distances(
+        self, queries: Any, metric: MetricLike | None, p: float | None
+    ) -> AsyncDistanceTable:
         table = None if queries is None else as_table(queries, "queries")
         return await self._backend.pairwise(PairwiseRequest(table, None, MetricChoice(metric, p)))
 

@@ -10,7 +10,7 @@ from vicinal.core.tables import pairwise_table
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.job import Job, Progress
-from vicinal.values.metric import MetricChoice
+from vicinal.values.metric import MetricChoice, MetricLike
 from vicinal.values.model import Model
 from vicinal.values.options import refuse_unknown
 from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest
@@ -41,7 +41,7 @@ class LocalBackend:
 def fit(
     rows: Any,
     *,
-    metric: str | None = None,
+    metric: MetricLike | None = None,
     p: float | None = None,
     labels: Any = None,
     targets: Any = None,
@@ -55,7 +55,7 @@ def fit(
 
 
 def pairwise(
-    a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+    a: Any, b: Any = None, *, metric: MetricLike | None = None, p: float | None = None, **unknown: object
 ) -> Array:
     """The distance from each row of `a` to each row of `b`, or of `a` itself."""
     refuse_unknown(unknown)
@@ -63,7 +63,7 @@ def pairwise(
 
 
 def pairwise_blocks(
-    a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+    a: Any, b: Any = None, *, metric: MetricLike | None = None, p: float | None = None, **unknown: object
 ) -> Iterator[Array]:
     """The same table as `pairwise`, a block of rows at a time."""
     refuse_unknown(unknown)
@@ -74,7 +74,7 @@ def cluster(
     rows: Any,
     method: str,
     *,
-    metric: str | None = None,
+    metric: MetricLike | None = None,
     p: float | None = None,
     standardize: bool = False,
     progress: Progress | None = None,

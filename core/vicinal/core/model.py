@@ -9,7 +9,7 @@ import numpy as np
 from vicinal.core.clustering.methods import find_groups
 from vicinal.core.clustering.points import Points
 from vicinal.core.machine.threads import spans
-from vicinal.core.metrics.measuring import ruler_for, too_large
+from vicinal.core.metrics.measuring import too_large
 from vicinal.core.modeling.votes import classify, regress
 from vicinal.core.queries import Queries, given_queries
 from vicinal.core.rows.scaling import UNSCALED, fit_scaling, scaling_under
@@ -139,10 +139,10 @@ class LocalModel:
 
     def pairwise(self, request: PairwiseRequest, job: Job) -> DistanceTable:
         metric = self._metric(request.metric)
-        ruler, queries = ruler_for(metric, self.paths.cpu), self._queries(request.queries, None, metric)
+        queries = self._queries(request.queries, None, metric)
 
         def fill(asked: Array, table: Array) -> bool:
-            return self.segments.fill_table(ruler, asked, metric, table, job)
+            return self.segments.fill_table(asked, metric, table, job)
 
         return distance_table(queries, self.segments.count, fill, self.version)
 

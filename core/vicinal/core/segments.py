@@ -9,8 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vicinal.core.metrics.measuring import Ruler
-from vicinal.core.metrics.pairwise import fill_table
 from vicinal.core.search import sharing
 from vicinal.core.search.found import Found
 from vicinal.core.search.index import Index
@@ -67,12 +65,10 @@ class Segments:
             return search_each(queries, job)
         return self._shared.search((metric, k, radius), search_each, queries, job)
 
-    def fill_table(self, ruler: Ruler, queries: Array, metric: Metric, table: Array, job: Job) -> bool:
+    def fill_table(self, queries: Array, metric: Metric, table: Array, job: Job) -> bool:
         """Returns whether every distance is finite."""
         finite = [
-            fill_table(
-                ruler, queries, segment.index.rows_under(metric), segment.index.slots, table, job, start
-            )
+            segment.index.fill_table(queries, metric, table, job, start)
             for segment, start in zip(self._segments, self._starts.tolist(), strict=False)
         ]
         return all(finite)

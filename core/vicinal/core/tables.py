@@ -6,10 +6,9 @@ import numpy as np
 
 from vicinal.core.machine.cpu import chosen_cpu
 from vicinal.core.machine.threads import spans
-from vicinal.core.metrics.measuring import ruler_for, too_large
-from vicinal.core.metrics.pairwise import IN_ORDER, fill_table
+from vicinal.core.metrics.measuring import too_large
+from vicinal.core.metrics.pairwise import measure_table
 from vicinal.core.queries import Queries, given_queries
-from vicinal.core.rows.panels import rows_of
 from vicinal.core.rows.scaling import UNSCALED
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
@@ -20,8 +19,7 @@ from vicinal.values.table import Array
 
 def pairwise_table(request: PairwiseRequest, job: Job) -> DistanceTable:
     """The table between the request's own queries and rows."""
-    cpu = chosen_cpu()
-    ruler = ruler_for(request.metric.resolve().simplified(), cpu)
+    metric = request.metric.resolve().simplified()
     if request.queries is None:
         raise InvalidInput("there is nothing to measure: give queries, or name a model")
     if request.rows is None:
@@ -35,7 +33,7 @@ def pairwise_table(request: PairwiseRequest, job: Job) -> DistanceTable:
         raise InvalidInput("the rows have no columns: give at least one")
 
     def fill(asked: Array, table: Array) -> bool:
-        return fill_table(ruler, asked, rows_of(rows.values, cpu), IN_ORDER, table, job)
+        return measure_table(metric, asked, rows.values, table, chosen_cpu(), job)
 
     return distance_table(given_queries(queries, UNSCALED, None), len(rows), fill, 0)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from vicinal.core.machine.cache import cache_directory, cache_root
 from vicinal.core.machine.cpu import chosen_cpu
+from vicinal.core.metrics.haversine import haversine
 from vicinal.core.model import LocalModel
 from vicinal.core.rows.panels import rows_of
 from vicinal.core.search.index import Paths
@@ -42,6 +43,7 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
         for name in METRIC_NAMES:
             metric = MetricChoice(name, 3 if name == "minkowski" else None)
             list(model.predict_blocks(PredictRequest(rows, 2, metric=metric), job))
+    list(on_tiles.predict_blocks(PredictRequest(rows, 2, metric=MetricChoice(haversine)), job))
     on_tree.pairwise(PairwiseRequest(), job).whole()
     if marker:
         with suppress(OSError):

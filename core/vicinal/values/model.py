@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.job import Progress
-from vicinal.values.metric import MetricChoice
+from vicinal.values.metric import MetricChoice, MetricLike
 from vicinal.values.options import real_number, refuse_unknown
 from vicinal.values.requests import DEFAULT_K, PairwiseRequest, PredictRequest, QueryRequest, Vote
 from vicinal.values.results import DistanceTable, Hits, ModelInfo, Neighbors, Prediction
@@ -42,7 +42,7 @@ class Model:
         queries: Any,
         k: int = DEFAULT_K,
         *,
-        metric: str | None = None,
+        metric: MetricLike | None = None,
         p: float | None = None,
         include: Sequence[str] = (),
         **unknown: object,
@@ -57,7 +57,7 @@ class Model:
         radius: float,
         *,
         limit: int | None = None,
-        metric: str | None = None,
+        metric: MetricLike | None = None,
         p: float | None = None,
         include: Sequence[str] = (),
         **unknown: object,
@@ -74,7 +74,7 @@ class Model:
         *,
         radius: float | None = None,
         limit: int | None = None,
-        metric: str | None = None,
+        metric: MetricLike | None = None,
         p: float | None = None,
         include: Sequence[str] = (),
         **unknown: object,
@@ -92,7 +92,7 @@ class Model:
         ties: str = Vote.ties,
         balanced: bool = Vote.balanced,
         seed: int = Vote.seed,
-        metric: str | None = None,
+        metric: MetricLike | None = None,
         p: float | None = None,
         **unknown: object,
     ) -> Prediction:
@@ -103,7 +103,12 @@ class Model:
         return self._backend.predict(request)
 
     def pairwise(
-        self, queries: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+        self,
+        queries: Any = None,
+        *,
+        metric: MetricLike | None = None,
+        p: float | None = None,
+        **unknown: object,
     ) -> Array:
         """The distance from each query to each stored row; without queries, between the stored rows."""
         refuse_unknown(unknown)
@@ -111,7 +116,12 @@ class Model:
         return table.whole()
 
     def pairwise_blocks(
-        self, queries: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
+        self,
+        queries: Any = None,
+        *,
+        metric: MetricLike | None = None,
+        p: float | None = None,
+        **unknown: object,
     ) -> Iterator[Array]:
         """The same table as `pairwise`, a block of rows at a time."""
         refuse_unknown(unknown)
@@ -122,7 +132,7 @@ class Model:
         self,
         method: str,
         *,
-        metric: str | None = None,
+        metric: MetricLike | None = None,
         p: float | None = None,
         progress: Progress | None = None,
         **options: object,
@@ -134,11 +144,11 @@ class Model:
         request = ClusterRequest(Method.checked(method, options), MetricChoice(metric, p))
         return self._backend.cluster(request, progress)
 
-    def _search(self, metric: str | None, p: float | None, **fields: Any) -> Neighbors:
+    def _search(self, metric: MetricLike | None, p: float | None, **fields: Any) -> Neighbors:
         request = QueryRequest(metric=MetricChoice(metric, p), **fields)
         hits = self._backend.query(request)
         return hits.by_query(request.k)
 
-    def _distances(self, queries: Any, metric: str | None, p: float | None) -> DistanceTable:
+    def _distances(self, queries: Any, metric: MetricLike | None, p: float | None) -> DistanceTable:
         table = None if queries is None else as_table(queries, "queries")
         return self._backend.pairwise(PairwiseRequest(table, None, MetricChoice(metric, p)))

@@ -60,6 +60,9 @@ class Format:
                 if array is not None:
                     write, path = self._writers[name]
                     bodies.append(write(array, getattr(head, name), path))
+        except TypeError:
+            _refuse_functions(fields.values())
+            raise
         except UnicodeError as error:
             raise InvalidInput(f"a name or an option is not valid Unicode: {error}") from None
         return chain((Part((), head.SerializeToString()),), *bodies)
@@ -128,3 +131,12 @@ def _parse(message_type: type[Message], message: bytes) -> Any:
         return message_type.FromString(message)
     except DecodeError:
         raise InvalidInput(f"the message is not a valid {message_type.DESCRIPTOR.full_name}") from None
+
+
+def _refuse_functions(options: Iterable[object]) -> None:
+    for option in options:
+        if any(map(callable, option if isinstance(option, list | tuple) else [option])):
+            raise InvalidInput(
+                "a request carries a metric's name, never its code: add the function to the server with "
+                "--metric-plugin NAME=MODULE:OBJECT or embedded(metrics={...}), and give that name"
+            ) from None

@@ -27,6 +27,7 @@ class Fitting:
     metric: str | None
     p: float | None
     standardize: bool
+    metric_plugin: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,12 @@ fitting = _group(
     "fitting",
     Fitting,
     click.option("--metric", metavar="NAME", help=f"{', '.join(METRIC_NAMES)}. The first is the default."),
+    click.option(
+        "--metric-plugin",
+        multiple=True,
+        metavar="NAME=MODULE:OBJECT",
+        help="Let --metric NAME mean a function of your own, when SOURCE is a file.",
+    ),
     click.option("--p", type=float, help="Minkowski's order."),
     click.option("--standardize", is_flag=True, help="Give each feature mean 0 and deviation 1."),
     _group(

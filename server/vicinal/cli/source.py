@@ -96,9 +96,15 @@ def refuse_ids(id_column: str | None) -> None:
         raise InvalidInput("a server numbers its rows from 0, so --id needs a file as SOURCE: use --ignore")
 
 
+def refuse_plugins(plugins: Sequence[str]) -> None:
+    if plugins:
+        raise InvalidInput("a request carries no code: give --metric-plugin to `vicinal serve`")
+
+
 def _from_server(inputs: Inputs, sheet: Sheet | None, client: Client) -> Source:
     fitting = inputs.fitting
     refuse_ids(fitting.roles.id)
+    refuse_plugins(fitting.metric_plugin)
     if fitting.standardize:
         raise InvalidInput("--standardize is fixed when a model is fitted: give it to `vicinal fit`")
     if fitting.layout != Layout():
@@ -118,11 +124,11 @@ def _from_file(inputs: Inputs, sheet: Sheet | None, stack: ExitStack) -> Source:
     categories = is_metric(inputs.fitting.metric, "hamming")
     queries = read_queries(sheet, inputs, training.rows.table.names, categories, training) if sheet else None
 
-    model = training.fit(_start_server(stack), "source")
+    model = training.fit(_start_server(stack, inputs.fitting.metric_plugin), "source")
     return Source(model, model.info(), queries, training)
 
 
-def _start_server(stack: ExitStack) -> Client:
+def _start_server(stack: ExitStack, metric_plugins: Sequence[str]) -> Client:
     """The compiler loses an exception raised in its callbacks, or crashes, so here a signal just exits."""
 
     def stop(*_arguments: object) -> None:
@@ -133,9 +139,9 @@ def _start_server(stack: ExitStack) -> Client:
     with ExitStack() as handlers:
         for number in (signal.SIGINT, signal.SIGTERM):
             handlers.callback(signal.signal, number, signal.signal(number, stop))
-        from vicinal.server import embedded  # Loading the engine can wait until both files have passed.
+        from vicinal.server import embedded, plugins  # The engine can wait until both files have passed.
 
-        return stack.enter_context(embedded(announce=note))
+        return stack.enter_context(embedded(metrics=plugins.from_flags(metric_plugins), announce=note))
 
 
 def _ignored_in(fitted: Sheet, queries: Sheet | None, ignore: Sequence[str]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """A server inside this process."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
@@ -10,6 +10,7 @@ from vicinal import core
 from vicinal.client import Client
 from vicinal.client.forks import fork_guard
 from vicinal.server.grpc_server import GrpcServer
+from vicinal.values.metric import MetricFunction
 from vicinal.values.options import whole_number
 
 _log = logging.getLogger(__name__)
@@ -18,6 +19,7 @@ _log = logging.getLogger(__name__)
 @contextmanager
 def embedded(
     *,
+    metrics: Mapping[str, MetricFunction] | None = None,
     threads: int | None = None,
     timeout: float | None = None,
     announce: Callable[[str], None] = _log.warning,
@@ -25,6 +27,7 @@ def embedded(
     """Run a real server for the length of a `with` block, and give a client of it.
 
     It listens on a Unix socket in a directory that only this user can open; `client.address` names it.
+    `metrics` adds functions of your own, by the names that requests will give.
     `threads` sets the engine's thread count for the whole process. `announce` is told of any compiling.
     """
     if threads is not None:
@@ -35,7 +38,7 @@ def embedded(
         TemporaryDirectory(prefix="vicinal-") as directory,
         Client(f"unix:{quote(directory)}/socket", timeout=timeout) as client,
     ):
-        server = GrpcServer()
+        server = GrpcServer(metrics or {})
         server.start(client.address)
         try:
             yield client

@@ -1,5 +1,6 @@
 """The service, health and reflection on one listening address."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -7,10 +8,12 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from vicinal.server.dispatch import grpc_methods
+from vicinal.server.plugins import with_installed
 from vicinal.server.registry import Registry
 from vicinal.server.service import Service
 from vicinal.server.telemetry import Telemetry
 from vicinal.values.errors import VicinalError
+from vicinal.values.metric import MetricFunction, offer_plugins
 from vicinal.wire.rpcs import SERVICE
 
 # A handler mostly waits, for its peer or for the engine. Threads are started only as calls need them.
@@ -19,10 +22,12 @@ _OPTIONS = [("grpc.so_reuseport", False)]  # Otherwise a second server would sil
 
 
 class GrpcServer:
-    def __init__(self) -> None:
+    def __init__(self, metrics: Mapping[str, MetricFunction]) -> None:
         registry = Registry()
         self.telemetry = Telemetry(registry)
-        self._pool = ThreadPoolExecutor(_HANDLER_THREADS, "vicinal-call")
+        self._pool = ThreadPoolExecutor(
+            _HANDLER_THREADS, "vicinal-call", offer_plugins, (with_installed(metrics),)
+        )
         self._server = grpc.server(self._pool, options=_OPTIONS)
         methods = grpc_methods(Service(registry).handlers(), self.telemetry)
         self._server.add_registered_method_handlers(SERVICE.full_name, methods)

@@ -9,7 +9,7 @@ from vicinal.core.model import LocalModel
 from vicinal.server.registry import Registry
 from vicinal.v1.service_pb2 import ModelInfo
 from vicinal.values.job import Job
-from vicinal.values.metric import METRIC_NAMES
+from vicinal.values.metric import metric_names
 from vicinal.wire import limits, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import CHUNK_BYTES, Part
@@ -94,5 +94,5 @@ class Service:
 
     def _get_server_info(self, _call: Call) -> Iterator[Part]:
         return rpcs.GET_SERVER_INFO.reply.write(
-            release=version("vicinal"), metrics=METRIC_NAMES, limits=limits.by_name()
+            release=version("vicinal"), metrics=metric_names(), limits=limits.by_name()
         )

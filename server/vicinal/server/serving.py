@@ -8,6 +8,7 @@ import time
 from contextlib import ExitStack, suppress
 
 from vicinal import core
+from vicinal.server import plugins
 from vicinal.server.admin import AdminServer
 from vicinal.server.grpc_server import GrpcServer
 from vicinal.server.settings import Settings
@@ -25,7 +26,7 @@ def serve(settings: Settings) -> None:
         _log.warning(
             "anyone who can reach %s can read and change the models: no token or TLS guards it", address
         )
-    server, ready = GrpcServer(), threading.Event()
+    server, ready = GrpcServer(plugins.from_flags(settings.metric_plugin)), threading.Event()
     with ExitStack() as cleanup, suppress(KeyboardInterrupt):
         stopping = _catch_stop_signals(cleanup)
         if admin_address is not None:

@@ -17,6 +17,7 @@ class Settings:
     listen: str = DEFAULT_ADDRESS
     admin_listen: str = "127.0.0.1:9464"
     threads: int | None = None
+    metric_plugin: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.address()

@@ -73,7 +73,7 @@ class Points:
 
     def fill_table(self, queries: Array, table: Array) -> bool:
         """The distances from each query to every row. Returns whether all are finite."""
-        return self._segments.fill_table(self.ruler, queries, self.metric, table, self.job)
+        return self._segments.fill_table(queries, self.metric, table, self.job)
 
     @cached_property
     def _segments(self) -> Segments:

@@ -7,9 +7,12 @@ import numpy as np
 from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.kernels import call, kernel
 from vicinal.core.machine.threads import in_parallel, spans
-from vicinal.core.metrics.measuring import Ruler
+from vicinal.core.metrics.measuring import Ruler, ruler_for
+from vicinal.core.metrics.own import fill_own_table
 from vicinal.core.rows.panels import LANES, Rows, new_panels, read_run, read_slots, rows_of
+from vicinal.core.rows.scaling import UNSCALED
 from vicinal.values.job import Job
+from vicinal.values.metric import Metric
 from vicinal.values.table import Array
 
 IN_ORDER = np.empty(0, np.int32)
@@ -17,6 +20,25 @@ IN_ORDER = np.empty(0, np.int32)
 _PANEL_CELLS = 2**14  # The rows that are read at once stay in the L2 cache.
 _QUERY_CELLS = 2**16
 _TASK_NANOSECONDS = 4e6
+
+
+def measure_table(
+    metric: Metric,
+    queries: Array,
+    values: Array,
+    table: Array,
+    cpu: Cpu,
+    job: Job,
+    scaling: Array = UNSCALED,
+    slots: Array = IN_ORDER,
+    offset: int = 0,
+) -> bool:
+    """`fill_table` under any metric, a user's own included."""
+    if metric.function is None:
+        rows = rows_of(values, cpu, scaling)
+        return fill_table(ruler_for(metric, cpu), queries, rows, slots, table, job, offset)
+    part = table[:, offset : offset + (len(slots) or len(values))]
+    return fill_own_table(metric, queries, values, scaling, slots, part, job)
 
 
 def distances_between(ruler: Ruler, queries: Array, rows: Array, cpu: Cpu, job: Job) -> Array:

@@ -9,10 +9,12 @@ import numpy as np
 
 from vicinal.core.machine.cpu import Cpu, chosen_cpu
 from vicinal.core.machine.memory import copied
+from vicinal.core.metrics.pairwise import measure_table
 from vicinal.core.rows.panels import Rows, rows_of
 from vicinal.core.rows.scaling import as_measured, scaling_under
 from vicinal.core.search.cells import find_cells
 from vicinal.core.search.duplicates import group_duplicates
+from vicinal.core.search.exhaustive import Exhaustive
 from vicinal.core.search.filters.bounds import Filter, filters_for
 from vicinal.core.search.filters.encodings import Encoding
 from vicinal.core.search.frame import Frame, fit_frame
@@ -80,7 +82,13 @@ class Index:
     def rows_under(self, metric: Metric) -> Rows:
         return rows_of(self._values, self._paths.cpu, scaling_under(metric, self._scaling))
 
-    def searcher(self, metric: Metric, job: Job) -> Scanner | Walker:
+    def fill_table(self, queries: Array, metric: Metric, table: Array, job: Job, offset: int) -> bool:
+        cpu, scaling = self._paths.cpu, scaling_under(metric, self._scaling)
+        return measure_table(metric, queries, self._values, table, cpu, job, scaling, self.slots, offset)
+
+    def searcher(self, metric: Metric, job: Job) -> Scanner | Walker | Exhaustive:
+        if metric.function is not None:
+            return Exhaustive(self._values, self._scaling, self._members, metric)
         if (ready := self._searchers.get(metric)) is not None:
             return ready
         with self._preparing:

@@ -23,10 +23,11 @@ def fit(name: str, file: str, server: str, replace: bool, fitting: flags.Fitting
     """
     from vicinal.cli.fitting import read_training
     from vicinal.cli.reading.files import open_sheet
-    from vicinal.cli.source import refuse_ids
+    from vicinal.cli.source import refuse_ids, refuse_plugins
     from vicinal.client import Client
 
     refuse_ids(fitting.roles.id)
+    refuse_plugins(fitting.metric_plugin)
     with Client(server) as client:
         # Asking first spares the wait for a large file.
         if name in [model.name for model in client.models()] and not replace:

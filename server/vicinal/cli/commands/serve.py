@@ -23,6 +23,13 @@ import click
     show_envvar=True,
     help="Threads that compute. The default is one for each core.",
 )
+@click.option(
+    "--metric-plugin",
+    multiple=True,
+    metavar="NAME=MODULE:OBJECT",
+    show_envvar=True,
+    help="Add a metric of your own, which requests ask for by NAME. Repeatable.",
+)
 def serve(**given: Any) -> None:
     """Run the gRPC service until it is stopped.
 

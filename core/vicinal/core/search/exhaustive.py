@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.kernels import kernel
 from vicinal.core.machine.threads import even_spans, in_parallel, spans
 from vicinal.core.metrics.own import measure_block, most_queries, most_rows
@@ -12,6 +15,8 @@ from vicinal.values.job import Job
 from vicinal.values.metric import Metric
 from vicinal.values.table import Array
 
+_OFFERED_AT_ONCE = 64
+
 
 @dataclass(frozen=True, eq=False)
 class Exhaustive:
@@ -21,17 +26,19 @@ class Exhaustive:
     scaling: Array
     members: Members
     metric: Metric
+    cpu: Cpu
 
     def search(self, queries: Array, k: int, radius: float, job: Job) -> Found:
         slots, columns = self.values.shape
 
         def search_some(some: slice) -> Found:
             asked = queries[some]
-            nearest = new_nearest(len(asked), k, radius, self.members)
+            nearest = new_nearest(len(asked), k, radius, self.members, self.cpu)
+            offered, offsets = np.empty(_OFFERED_AT_ONCE), np.empty(_OFFERED_AT_ONCE, np.int32)
             for block in spans(slots, most_rows(len(asked), columns)):
                 job.check()
                 table = measure_block(self.metric, asked, self.values[block], self.scaling)
-                _collect(nearest, table, block.start, block.stop == slots)
+                _collect(nearest, table, block.start, block.stop == slots, offered, offsets)
             return found_by(nearest)
 
         batches = even_spans(len(queries), most_queries(columns))
@@ -39,10 +46,16 @@ class Exhaustive:
 
 
 @kernel
-def _collect(nearest: Nearest, table: Array, first_slot: int, is_last: bool) -> None:
+def _collect(
+    nearest: Nearest, table: Array, first_slot: int, is_last: bool, offered: Array, offsets: Array
+) -> None:
     for query in range(len(table)):
+        count = 0
         for place in range(table.shape[1]):
-            if table[query, place] <= nearest.worst[query]:
-                offer(nearest, query, table[query, place], first_slot + place)
+            offered[count], offsets[count] = table[query, place], place
+            count += table[query, place] <= nearest.worst[query]
+            if count == len(offered) or (count and place + 1 == table.shape[1]):
+                offer(nearest, query, offered, first_slot, offsets[:count])
+                count = 0
         if is_last:
             settle(nearest, query)

@@ -88,7 +88,7 @@ class Index:
 
     def searcher(self, metric: Metric, job: Job) -> Scanner | Walker | Exhaustive:
         if metric.function is not None:
-            return Exhaustive(self._values, self._scaling, self._members, metric)
+            return Exhaustive(self._values, self._scaling, self._members, metric, self._paths.cpu)
         if (ready := self._searchers.get(metric)) is not None:
             return ready
         with self._preparing:

@@ -26,7 +26,7 @@ from vicinal.server import embedded
 from vicinal.values import errors
 
 ROWS = [[0, 0], [3, 4], [6, 8]]
-LARGE = np.zeros((9000, 100))
+LARGE = np.zeros((9000, 200))
 
 
 @pytest.fixture

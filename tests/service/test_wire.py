@@ -47,7 +47,7 @@ def test_protobuf_reads_what_is_framed_by_hand(size):
 
 @pytest.mark.parametrize("dtype", CELL_TYPES, ids=str)
 def test_rows_and_labels_keep_their_type(dtype):
-    cells = np.random.default_rng(0).integers(0, 100, (3, 400_001)).astype(dtype)
+    cells = np.random.default_rng(0).integers(0, 100, (3, 800_001)).astype(dtype)
     labels = cells[:, 0].copy()
     if dtype.kind in "iu":
         labels[:2] = np.iinfo(dtype).min, np.iinfo(dtype).max

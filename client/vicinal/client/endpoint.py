@@ -37,6 +37,7 @@ class Endpoint:
             ("grpc.use_local_subchannel_pool", True),
             # Without this, gRPC keeps a copy of each request in case it must be sent again.
             ("grpc.enable_retries", False),
+            ("grpc.enable_channelz", False),  # Bookkeeping on each call, which nothing reads.
         ]
 
     def explain(self, failure: Any) -> VicinalError:

@@ -15,8 +15,8 @@ from vicinal.values.table import Array
 MESSAGE_BYTES = 2**22
 """The most that a stock gRPC peer receives in a message."""
 
-CHUNK_BYTES = 2**20
-"""A stream cuts arrays into chunks of this size, which stay in the CPU's cache from copy to copy."""
+CHUNK_BYTES = 2**21
+"""A stream cuts arrays into chunks of this size. Each message costs gRPC a round of thread switches."""
 
 Path: TypeAlias = tuple[int, ...]
 """The numbers of the fields that lead from a message to something inside it."""
@@ -36,8 +36,7 @@ class Part(NamedTuple):
 
 def packed(path: Path, values: Array, dtype: np.dtype) -> Part:
     """The values as little-endian `dtype`: the content of a bytes field or of a packed list."""
-    flat = np.ascontiguousarray(values, dtype).reshape(-1)
-    return Part(path, flat.view(np.uint8).data, True)
+    return Part(path, np.ascontiguousarray(values, dtype).data.cast("B") if values.size else b"", True)
 
 
 def one_message(parts: Iterable[Part]) -> bytes | None:

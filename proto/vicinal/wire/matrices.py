@@ -8,7 +8,7 @@ from vicinal.v1.arrays_pb2 import DATA_TYPE_FLOAT64, Matrix
 from vicinal.values.errors import InvalidInput, LimitExceeded
 from vicinal.values.table import Table
 from vicinal.wire import limits
-from vicinal.wire.data_types import DATA_TYPES, DOUBLE, DTYPES
+from vicinal.wire.data_types import DATA_TYPES, DOUBLE, DTYPES, LITTLE_ENDIAN
 from vicinal.wire.framing import MESSAGE_BYTES, Part, Path, packed
 
 
@@ -16,7 +16,7 @@ def write_matrix(table: Table, header: Matrix, path: Path) -> Iterable[Part]:
     cells = table.values
     header.rows, header.columns = cells.shape
     header.type = DATA_TYPES[cells.dtype]
-    data = packed((*path, Matrix.DATA_FIELD_NUMBER), cells, cells.dtype.newbyteorder("<"))
+    data = packed((*path, Matrix.DATA_FIELD_NUMBER), cells, LITTLE_ENDIAN[cells.dtype])
     if table.names is None:
         return (data,)
     limits.require_short_names(table.names)
@@ -30,8 +30,8 @@ class MatrixReader:
         self._role, self._header = role, header
         self._names: list[str] = []
         self._dtype = self._cell_type(header)
-        self._shape = self._declared_shape(header)
-        self._bytes = np.empty(self._shape[0] * self._shape[1] * self._dtype.itemsize, np.uint8)
+        self._cells = np.empty(self._declared_shape(header), LITTLE_ENDIAN[self._dtype])
+        self._bytes = self._cells.data.cast("B") if self._cells.size else memoryview(bytearray())
         self._filled = 0
         self._append(header)
 
@@ -51,9 +51,9 @@ class MatrixReader:
     def finish(self) -> Table:
         if self._filled < len(self._bytes):
             raise self._disagreement(self._filled)
-        cells = self._bytes.view(self._dtype.newbyteorder("<")).reshape(self._shape)
-        if self._dtype.kind == "b":
-            np.minimum(self._bytes, 1, out=self._bytes)
+        cells = (
+            self._cells.view(np.uint8) if self._dtype.kind == "b" else self._cells
+        )  # Any byte but 0 is true.
         return Table(cells.astype(self._dtype, copy=False), tuple(self._names) or None)
 
     def _append(self, part: Matrix) -> None:
@@ -66,7 +66,7 @@ class MatrixReader:
                 raise InvalidInput(
                     f"`{self._role}.values` are float64: send no `data` or other `type` with them"
                 )
-            self._store(np.asarray(part.values, DOUBLE).view(np.uint8).data)
+            self._store(np.asarray(part.values, DOUBLE).data.cast("B"))
         elif data:
             self.add_bytes(data)
 
@@ -74,7 +74,7 @@ class MatrixReader:
         end = self._filled + len(data)
         if end > len(self._bytes):
             raise self._disagreement(end)
-        self._bytes[self._filled : end] = np.frombuffer(data, np.uint8)
+        self._bytes[self._filled : end] = data
         self._filled = end
 
     def _cell_type(self, header: Matrix) -> np.dtype:
@@ -98,7 +98,7 @@ class MatrixReader:
         return rows, columns
 
     def _disagreement(self, size: int) -> InvalidInput:
-        rows, columns = self._shape
+        rows, columns = self._cells.shape
         hint = "" if self._header.HasField("rows") else "; a matrix that spans messages must state its `rows`"
         return InvalidInput(
             f"the shape and the cells of `{self._role}` disagree: {rows} rows × {columns} columns of "

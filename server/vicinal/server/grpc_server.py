@@ -18,7 +18,10 @@ from vicinal.wire.rpcs import SERVICE
 
 # A handler mostly waits, for its peer or for the engine. Threads are started only as calls need them.
 _HANDLER_THREADS = 256
-_OPTIONS = [("grpc.so_reuseport", False)]  # Otherwise a second server would silently share the port.
+_OPTIONS = [
+    ("grpc.so_reuseport", False),  # Otherwise a second server would silently share the port.
+    ("grpc.enable_channelz", False),  # Bookkeeping on each call, which nothing reads.
+]
 
 
 class GrpcServer:

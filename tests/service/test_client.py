@@ -1,4 +1,5 @@
 import asyncio
+import inspect
 import pickle
 import socket
 import stat
@@ -42,7 +43,7 @@ def run_python(code, *arguments):
 
 
 def test_the_client_exports_every_error_and_needs_no_engine():
-    assert {kind.__name__ for kind in errors.VicinalError.__subclasses__()} <= set(vicinal.client.__all__)
+    assert {name for name, _ in inspect.getmembers(errors, inspect.isclass)} <= set(vicinal.client.__all__)
     loaded = run_python("import sys, vicinal.client; print(*sys.modules)").split()
     assert not {"numba", "llvmlite", "vicinal.core"} & set(loaded)
 

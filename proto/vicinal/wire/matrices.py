@@ -11,6 +11,8 @@ from vicinal.wire import limits
 from vicinal.wire.data_types import DATA_TYPES, DOUBLE, DTYPES, LITTLE_ENDIAN
 from vicinal.wire.framing import MESSAGE_BYTES, Part, Path, packed
 
+_LONG_COPY_BYTES = 2**16  # NumPy lets other calls run during a copy, at the price of a thread switch.
+
 
 def write_matrix(table: Table, header: Matrix, path: Path) -> Iterable[Part]:
     cells = table.values
@@ -74,7 +76,11 @@ class MatrixReader:
         end = self._filled + len(data)
         if end > len(self._bytes):
             raise self._disagreement(end)
-        self._bytes[self._filled : end] = data
+        room = self._bytes[self._filled : end]
+        if len(data) < _LONG_COPY_BYTES:
+            room[:] = data
+        else:
+            np.copyto(np.frombuffer(room, np.uint8), np.frombuffer(data, np.uint8))
         self._filled = end
 
     def _cell_type(self, header: Matrix) -> np.dtype:

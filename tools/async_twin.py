@@ -16,7 +16,7 @@ TWINNED = {
 }
 AWAITED_CALLS = {
     *("_distances", "_search", "anext", "async_open_table", "async_unary", "call", "close", "cluster"),
-    *("exchange", "fill", "info", "pairwise", "predict", "query", "whole"),
+    *("diagnose", "exchange", "fill", "info", "pairwise", "predict", "query", "tune", "whole"),
 }
 STREAMS = {"messages"}
 """Variables that a loop must wait on."""

@@ -2,6 +2,7 @@
 
 from vicinal.client.async_twin import AsyncClient, AsyncModel
 from vicinal.client.client import Client
+from vicinal.values.diagnosis import Breach, Diagnosis
 from vicinal.values.errors import (
     AlreadyExists,
     Cancelled,
@@ -16,14 +17,17 @@ from vicinal.values.errors import (
 )
 from vicinal.values.model import Model
 from vicinal.values.results import ModelInfo, Neighbors, Prediction, ServerInfo
+from vicinal.values.tuning import Tuning
 
 __all__ = [
     "AlreadyExists",
     "AsyncClient",
     "AsyncModel",
+    "Breach",
     "Cancelled",
     "Client",
     "DeadlineExceeded",
+    "Diagnosis",
     "InvalidInput",
     "LimitExceeded",
     "Model",
@@ -33,6 +37,7 @@ __all__ = [
     "PermissionDenied",
     "Prediction",
     "ServerInfo",
+    "Tuning",
     "Unauthenticated",
     "Unavailable",
     "VicinalError",

@@ -14,6 +14,7 @@ from vicinal.client.progress import Upload
 from vicinal.client.remote import _LIKELY_HITS_IN_RADIUS, _UNARY_HITS, _UNARY_PREDICTIONS
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
+from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
 from vicinal.values.errors import LimitExceeded, VicinalError
 from vicinal.values.job import Progress
 from vicinal.values.metric import MetricChoice, MetricLike
@@ -21,7 +22,8 @@ from vicinal.values.options import flag, real_number, refuse_unknown
 from vicinal.values.requests import DEFAULT_K, FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
 from vicinal.values.results import BLOCK_BYTES, Hits, ModelInfo, Neighbors, Prediction, ServerInfo
 from vicinal.values.table import Array
-from vicinal.wire import replies, requests, rpcs
+from vicinal.values.tuning import DEFAULT_FOLDS, TuneRequest, Tuning
+from vicinal.wire import modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import Part, one_message, stream_messages
 from vicinal.wire.limits import model_name
@@ -72,6 +74,10 @@ class AsyncBackend(Protocol):
     async def pairwise(self, request: PairwiseRequest) -> AsyncDistanceTable: ...
 
     async def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering: ...
+
+    async def tune(self, request: TuneRequest) -> Tuning: ...
+
+    async def diagnose(self, request: DiagnoseRequest) -> Diagnosis: ...
 
 
 class AsyncModel:
@@ -192,6 +198,42 @@ class AsyncModel:
         request = ClusterRequest(Method.checked(method, options), MetricChoice(metric, p))
         return await self._backend.cluster(request, progress)
 
+    async def tune(
+        self,
+        ks: Any = None,
+        *,
+        folds: Any = DEFAULT_FOLDS,
+        metrics: Any = None,
+        p: float | None = None,
+        standardize: bool | None = None,
+        weights: str = Vote.weights,
+        ties: str = Vote.ties,
+        balanced: bool = Vote.balanced,
+        seed: int = Vote.seed,
+        **unknown: object,
+    ) -> Tuning:
+        """Score each of `ks` (1 to 30) under each of `metrics` by cross-validation. The model is unchanged.
+
+        `folds` is a count, "loo", or one fold number a row. `standardize` defaults to the model's.
+        """
+        refuse_unknown(unknown)
+        vote = Vote(weights, ties, balanced, seed)
+        return await self._backend.tune(TuneRequest(ks, folds, metrics, p, standardize, vote))
+
+    async def diagnose(
+        self,
+        queries: Any = None,
+        *,
+        metric: MetricLike | None = None,
+        p: float | None = None,
+        seed: int = 0,
+        **unknown: object,
+    ) -> Diagnosis:
+        """What the metric makes of the rows, as seen from the queries or else from each other."""
+        refuse_unknown(unknown)
+        table = None if queries is None else as_table(queries, "queries")
+        return await self._backend.diagnose(DiagnoseRequest(table, MetricChoice(metric, p), seed))
+
     async def _search(self, metric: MetricLike | None, p: float | None, **fields: Any) -> Neighbors:
         request = QueryRequest(metric=MetricChoice(metric, p), **fields)
         hits = await self._backend.query(request)
@@ -247,6 +289,14 @@ class AsyncRemoteModel:
 
     async def pairwise(self, request: PairwiseRequest) -> AsyncDistanceTable:
         return await async_open_table(self._connection, self._name, request)
+
+    async def tune(self, request: TuneRequest) -> Tuning:
+        parts = modeling.write_tune(self._name, request)
+        return modeling.read_tuning(await self._connection.call(rpcs.TUNE, parts, short_reply=False))
+
+    async def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
+        parts = modeling.write_diagnose(self._name, request)
+        return modeling.read_diagnosis(await self._connection.call(rpcs.DIAGNOSE, parts))
 
 
 async def async_open_table(

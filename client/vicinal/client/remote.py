@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from vicinal.client.connection import Connection
+from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
 from vicinal.values.requests import PairwiseRequest, PredictRequest, QueryRequest
 from vicinal.values.results import DistanceTable, Hits, ModelInfo, Prediction
 from vicinal.values.table import Array
-from vicinal.wire import replies, requests, rpcs
+from vicinal.values.tuning import TuneRequest, Tuning
+from vicinal.wire import modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import stream_messages
 
@@ -38,6 +40,14 @@ class RemoteModel:
 
     def pairwise(self, request: PairwiseRequest) -> DistanceTable:
         return open_table(self._connection, self._name, request)
+
+    def tune(self, request: TuneRequest) -> Tuning:
+        parts = modeling.write_tune(self._name, request)
+        return modeling.read_tuning(self._connection.call(rpcs.TUNE, parts, short_reply=False))
+
+    def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
+        parts = modeling.write_diagnose(self._name, request)
+        return modeling.read_diagnosis(self._connection.call(rpcs.DIAGNOSE, parts))
 
 
 def open_table(connection: Connection, model: str | None, request: PairwiseRequest) -> DistanceTable:

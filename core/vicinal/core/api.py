@@ -6,9 +6,12 @@ from typing import Any
 
 from vicinal.core.clustering.request import cluster_rows
 from vicinal.core.model import LocalModel
+from vicinal.core.modeling.diagnosis import diagnose
+from vicinal.core.modeling.tuning import tune
 from vicinal.core.tables import pairwise_table
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
+from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
 from vicinal.values.job import Job, Progress
 from vicinal.values.metric import MetricChoice, MetricLike
 from vicinal.values.model import Model
@@ -16,6 +19,7 @@ from vicinal.values.options import refuse_unknown
 from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest
 from vicinal.values.results import DistanceTable, Hits, ModelInfo, Prediction
 from vicinal.values.table import Array
+from vicinal.values.tuning import TuneRequest, Tuning
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,12 @@ class LocalBackend:
 
     def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering:
         return self.model.cluster(request, Job(progress))
+
+    def tune(self, request: TuneRequest) -> Tuning:
+        return tune(self.model, request, Job())
+
+    def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
+        return diagnose(self.model, request, Job())
 
 
 def fit(

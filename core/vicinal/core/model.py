@@ -22,7 +22,7 @@ from vicinal.values.clustering import Clustering, ClusterRequest
 from vicinal.values.errors import InvalidInput, NotFound
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric, MetricChoice
-from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest
+from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
 from vicinal.values.results import DistanceTable, Hits, ModelInfo, Prediction
 from vicinal.values.table import Array, Table
 
@@ -84,6 +84,12 @@ class LocalModel:
             paths=paths,
         )
 
+    def refitted(self, positions: Array, metric: Metric, standardize: bool, job: Job) -> "LocalModel":
+        """A fit of some of the rows alone, numbered afresh and without their outcomes."""
+        rows = Table(self.segments.values_at(positions))
+        request = FitRequest(rows, metric.as_choice(), standardize=standardize)
+        return LocalModel.fit(request, job, borrow=True, paths=self.paths)
+
     def named(self, name: str, version: int) -> "LocalModel":
         return replace(self, name=name, version=version)
 
@@ -121,10 +127,7 @@ class LocalModel:
     def predict_blocks(self, request: PredictRequest, job: Job) -> Iterator[Prediction]:
         """At least one block, each of whole queries."""
         metric, vote = self._metric(request.metric), request.vote
-        if self.classes is None and not self.target_columns:
-            raise InvalidInput("this model has nothing to predict: fit it with labels or targets")
-        if self.classes is None and vote.balanced:
-            raise InvalidInput("balanced applies to labels, and this model has targets")
+        self.require_outcomes(vote)
         queries = self._queries(request.queries, None, metric)
         reply_bytes = 8 * (0 if self.classes is None else len(self.classes))
         for block, found in self._neighbors(queries, metric, QueryRequest(k=request.k), reply_bytes, job):
@@ -136,6 +139,12 @@ class LocalModel:
                     found.distances, outcomes, self.class_sizes, queries.as_sent(block), vote
                 )
                 yield Prediction(self.classes[winners], self.classes.copy(), shares, self.version)
+
+    def require_outcomes(self, vote: Vote) -> None:
+        if self.classes is None and not self.target_columns:
+            raise InvalidInput("this model has nothing to predict: fit it with labels or targets")
+        if self.classes is None and vote.balanced:
+            raise InvalidInput("balanced applies to labels, and this model has targets")
 
     def pairwise(self, request: PairwiseRequest, job: Job) -> DistanceTable:
         metric = self._metric(request.metric)

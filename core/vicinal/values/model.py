@@ -5,12 +5,14 @@ from typing import Any, Protocol
 
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
+from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
 from vicinal.values.job import Progress
 from vicinal.values.metric import MetricChoice, MetricLike
 from vicinal.values.options import real_number, refuse_unknown
 from vicinal.values.requests import DEFAULT_K, PairwiseRequest, PredictRequest, QueryRequest, Vote
 from vicinal.values.results import DistanceTable, Hits, ModelInfo, Neighbors, Prediction
 from vicinal.values.table import Array
+from vicinal.values.tuning import DEFAULT_FOLDS, TuneRequest, Tuning
 
 
 class Backend(Protocol):
@@ -25,6 +27,10 @@ class Backend(Protocol):
     def pairwise(self, request: PairwiseRequest) -> DistanceTable: ...
 
     def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering: ...
+
+    def tune(self, request: TuneRequest) -> Tuning: ...
+
+    def diagnose(self, request: DiagnoseRequest) -> Diagnosis: ...
 
 
 class Model:
@@ -143,6 +149,42 @@ class Model:
         """
         request = ClusterRequest(Method.checked(method, options), MetricChoice(metric, p))
         return self._backend.cluster(request, progress)
+
+    def tune(
+        self,
+        ks: Any = None,
+        *,
+        folds: Any = DEFAULT_FOLDS,
+        metrics: Any = None,
+        p: float | None = None,
+        standardize: bool | None = None,
+        weights: str = Vote.weights,
+        ties: str = Vote.ties,
+        balanced: bool = Vote.balanced,
+        seed: int = Vote.seed,
+        **unknown: object,
+    ) -> Tuning:
+        """Score each of `ks` (1 to 30) under each of `metrics` by cross-validation. The model is unchanged.
+
+        `folds` is a count, "loo", or one fold number a row. `standardize` defaults to the model's.
+        """
+        refuse_unknown(unknown)
+        vote = Vote(weights, ties, balanced, seed)
+        return self._backend.tune(TuneRequest(ks, folds, metrics, p, standardize, vote))
+
+    def diagnose(
+        self,
+        queries: Any = None,
+        *,
+        metric: MetricLike | None = None,
+        p: float | None = None,
+        seed: int = 0,
+        **unknown: object,
+    ) -> Diagnosis:
+        """What the metric makes of the rows, as seen from the queries or else from each other."""
+        refuse_unknown(unknown)
+        table = None if queries is None else as_table(queries, "queries")
+        return self._backend.diagnose(DiagnoseRequest(table, MetricChoice(metric, p), seed))
 
     def _search(self, metric: MetricLike | None, p: float | None, **fields: Any) -> Neighbors:
         request = QueryRequest(metric=MetricChoice(metric, p), **fields)

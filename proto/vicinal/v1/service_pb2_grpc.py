@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from vicinal.v1 import modeling_pb2 as vicinal_dot_v1_dot_modeling__pb2
 from vicinal.v1 import service_pb2 as vicinal_dot_v1_dot_service__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -82,6 +83,26 @@ class NeighborServiceStub:
                 '/vicinal.v1.NeighborService/PairwiseStream',
                 request_serializer=vicinal_dot_v1_dot_service__pb2.PairwiseStreamRequest.SerializeToString,
                 response_deserializer=vicinal_dot_v1_dot_service__pb2.PairwiseStreamResponse.FromString,
+                _registered_method=True)
+        self.Tune = channel.unary_unary(
+                '/vicinal.v1.NeighborService/Tune',
+                request_serializer=vicinal_dot_v1_dot_modeling__pb2.TuneRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_modeling__pb2.TuneResponse.FromString,
+                _registered_method=True)
+        self.TuneStream = channel.stream_stream(
+                '/vicinal.v1.NeighborService/TuneStream',
+                request_serializer=vicinal_dot_v1_dot_modeling__pb2.TuneStreamRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_modeling__pb2.TuneStreamResponse.FromString,
+                _registered_method=True)
+        self.Diagnose = channel.unary_unary(
+                '/vicinal.v1.NeighborService/Diagnose',
+                request_serializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseResponse.FromString,
+                _registered_method=True)
+        self.DiagnoseStream = channel.stream_stream(
+                '/vicinal.v1.NeighborService/DiagnoseStream',
+                request_serializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamResponse.FromString,
                 _registered_method=True)
         self.GetModel = channel.unary_unary(
                 '/vicinal.v1.NeighborService/GetModel',
@@ -173,6 +194,34 @@ class NeighborServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Tune(self, request, context):
+        """Scores values of k and metrics by cross-validation.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TuneStream(self, request_iterator, context):
+        """Tune, for a request or a reply of any size.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Diagnose(self, request, context):
+        """Examines what a metric makes of a model's rows.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiagnoseStream(self, request_iterator, context):
+        """Diagnose, for a request or a reply of any size.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetModel(self, request, context):
         """Describes one model.
         """
@@ -243,6 +292,26 @@ def add_NeighborServiceServicer_to_server(servicer, server):
                     servicer.PairwiseStream,
                     request_deserializer=vicinal_dot_v1_dot_service__pb2.PairwiseStreamRequest.FromString,
                     response_serializer=vicinal_dot_v1_dot_service__pb2.PairwiseStreamResponse.SerializeToString,
+            ),
+            'Tune': grpc.unary_unary_rpc_method_handler(
+                    servicer.Tune,
+                    request_deserializer=vicinal_dot_v1_dot_modeling__pb2.TuneRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_modeling__pb2.TuneResponse.SerializeToString,
+            ),
+            'TuneStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.TuneStream,
+                    request_deserializer=vicinal_dot_v1_dot_modeling__pb2.TuneStreamRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_modeling__pb2.TuneStreamResponse.SerializeToString,
+            ),
+            'Diagnose': grpc.unary_unary_rpc_method_handler(
+                    servicer.Diagnose,
+                    request_deserializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseResponse.SerializeToString,
+            ),
+            'DiagnoseStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.DiagnoseStream,
+                    request_deserializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamResponse.SerializeToString,
             ),
             'GetModel': grpc.unary_unary_rpc_method_handler(
                     servicer.GetModel,
@@ -490,6 +559,114 @@ class NeighborService:
             '/vicinal.v1.NeighborService/PairwiseStream',
             vicinal_dot_v1_dot_service__pb2.PairwiseStreamRequest.SerializeToString,
             vicinal_dot_v1_dot_service__pb2.PairwiseStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Tune(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vicinal.v1.NeighborService/Tune',
+            vicinal_dot_v1_dot_modeling__pb2.TuneRequest.SerializeToString,
+            vicinal_dot_v1_dot_modeling__pb2.TuneResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TuneStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/vicinal.v1.NeighborService/TuneStream',
+            vicinal_dot_v1_dot_modeling__pb2.TuneStreamRequest.SerializeToString,
+            vicinal_dot_v1_dot_modeling__pb2.TuneStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Diagnose(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vicinal.v1.NeighborService/Diagnose',
+            vicinal_dot_v1_dot_modeling__pb2.DiagnoseRequest.SerializeToString,
+            vicinal_dot_v1_dot_modeling__pb2.DiagnoseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiagnoseStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/vicinal.v1.NeighborService/DiagnoseStream',
+            vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamRequest.SerializeToString,
+            vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,

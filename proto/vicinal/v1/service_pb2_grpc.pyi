@@ -5,6 +5,7 @@ Exact nearest-neighbor search, prediction and distance tables."""
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from vicinal.v1 import modeling_pb2 as _modeling_pb2
 from vicinal.v1 import service_pb2 as _service_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -58,6 +59,14 @@ class NeighborServiceStub:
     """Measures the distance from each query to each row."""
     PairwiseStream: _grpc.StreamStreamMultiCallable[_service_pb2.PairwiseStreamRequest, _service_pb2.PairwiseStreamResponse]
     """Pairwise, for a request or a reply of any size."""
+    Tune: _grpc.UnaryUnaryMultiCallable[_modeling_pb2.TuneRequest, _modeling_pb2.TuneResponse]
+    """Scores values of k and metrics by cross-validation."""
+    TuneStream: _grpc.StreamStreamMultiCallable[_modeling_pb2.TuneStreamRequest, _modeling_pb2.TuneStreamResponse]
+    """Tune, for a request or a reply of any size."""
+    Diagnose: _grpc.UnaryUnaryMultiCallable[_modeling_pb2.DiagnoseRequest, _modeling_pb2.DiagnoseResponse]
+    """Examines what a metric makes of a model's rows."""
+    DiagnoseStream: _grpc.StreamStreamMultiCallable[_modeling_pb2.DiagnoseStreamRequest, _modeling_pb2.DiagnoseStreamResponse]
+    """Diagnose, for a request or a reply of any size."""
     GetModel: _grpc.UnaryUnaryMultiCallable[_service_pb2.GetModelRequest, _service_pb2.GetModelResponse]
     """Describes one model."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_service_pb2.ListModelsRequest, _service_pb2.ListModelsResponse]
@@ -97,6 +106,14 @@ class NeighborServiceAsyncStub(NeighborServiceStub):
     """Measures the distance from each query to each row."""
     PairwiseStream: _aio.StreamStreamMultiCallable[_service_pb2.PairwiseStreamRequest, _service_pb2.PairwiseStreamResponse]  # type: ignore[assignment]
     """Pairwise, for a request or a reply of any size."""
+    Tune: _aio.UnaryUnaryMultiCallable[_modeling_pb2.TuneRequest, _modeling_pb2.TuneResponse]  # type: ignore[assignment]
+    """Scores values of k and metrics by cross-validation."""
+    TuneStream: _aio.StreamStreamMultiCallable[_modeling_pb2.TuneStreamRequest, _modeling_pb2.TuneStreamResponse]  # type: ignore[assignment]
+    """Tune, for a request or a reply of any size."""
+    Diagnose: _aio.UnaryUnaryMultiCallable[_modeling_pb2.DiagnoseRequest, _modeling_pb2.DiagnoseResponse]  # type: ignore[assignment]
+    """Examines what a metric makes of a model's rows."""
+    DiagnoseStream: _aio.StreamStreamMultiCallable[_modeling_pb2.DiagnoseStreamRequest, _modeling_pb2.DiagnoseStreamResponse]  # type: ignore[assignment]
+    """Diagnose, for a request or a reply of any size."""
     GetModel: _aio.UnaryUnaryMultiCallable[_service_pb2.GetModelRequest, _service_pb2.GetModelResponse]  # type: ignore[assignment]
     """Describes one model."""
     ListModels: _aio.UnaryUnaryMultiCallable[_service_pb2.ListModelsRequest, _service_pb2.ListModelsResponse]  # type: ignore[assignment]
@@ -181,6 +198,38 @@ class NeighborServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_service_pb2.PairwiseStreamResponse], _abc.AsyncIterator[_service_pb2.PairwiseStreamResponse]]:
         """Pairwise, for a request or a reply of any size."""
+
+    @_abc_1.abstractmethod
+    def Tune(
+        self,
+        request: _modeling_pb2.TuneRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_modeling_pb2.TuneResponse, _abc.Awaitable[_modeling_pb2.TuneResponse]]:
+        """Scores values of k and metrics by cross-validation."""
+
+    @_abc_1.abstractmethod
+    def TuneStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_modeling_pb2.TuneStreamRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_modeling_pb2.TuneStreamResponse], _abc.AsyncIterator[_modeling_pb2.TuneStreamResponse]]:
+        """Tune, for a request or a reply of any size."""
+
+    @_abc_1.abstractmethod
+    def Diagnose(
+        self,
+        request: _modeling_pb2.DiagnoseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_modeling_pb2.DiagnoseResponse, _abc.Awaitable[_modeling_pb2.DiagnoseResponse]]:
+        """Examines what a metric makes of a model's rows."""
+
+    @_abc_1.abstractmethod
+    def DiagnoseStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_modeling_pb2.DiagnoseStreamRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_modeling_pb2.DiagnoseStreamResponse], _abc.AsyncIterator[_modeling_pb2.DiagnoseStreamResponse]]:
+        """Diagnose, for a request or a reply of any size."""
 
     @_abc_1.abstractmethod
     def GetModel(

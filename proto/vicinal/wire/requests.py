@@ -73,13 +73,17 @@ def write_predict(model: str, request: PredictRequest) -> Iterator[Part]:
 
 
 def read_predict(sent: Reader) -> PredictRequest:
-    vote = Vote(
+    queries = _required(sent, "queries")
+    return PredictRequest(queries, sent.option("k", DEFAULT_K), read_vote(sent), read_metric(sent))
+
+
+def read_vote(sent: Reader) -> Vote:
+    return Vote(
         sent.option("weights", Vote.weights),
         sent.option("ties", Vote.ties),
         sent.head.balanced,
         sent.head.seed,
     )
-    return PredictRequest(_required(sent, "queries"), sent.option("k", DEFAULT_K), vote, read_metric(sent))
 
 
 def write_pairwise(model: str | None, request: PairwiseRequest) -> Iterator[Part]:

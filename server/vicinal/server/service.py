@@ -6,11 +6,13 @@ from typing import NamedTuple, TypeAlias
 
 from vicinal.core import pairwise_table
 from vicinal.core.model import LocalModel
+from vicinal.core.modeling.diagnosis import diagnose
+from vicinal.core.modeling.tuning import tune
 from vicinal.server.registry import Registry
 from vicinal.v1.service_pb2 import ModelInfo
 from vicinal.values.job import Job
 from vicinal.values.metric import metric_names
-from vicinal.wire import limits, replies, requests, rpcs
+from vicinal.wire import limits, modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import CHUNK_BYTES, Part
 
@@ -42,6 +44,8 @@ class Service:
             rpcs.QUERY: self._query,
             rpcs.PREDICT: self._predict,
             rpcs.PAIRWISE: self._pairwise,
+            rpcs.TUNE: self._tune,
+            rpcs.DIAGNOSE: self._diagnose,
             rpcs.GET_MODEL: self._get_model,
             rpcs.LIST_MODELS: self._list_models,
             rpcs.DROP_MODEL: self._drop_model,
@@ -72,6 +76,14 @@ class Service:
         name = call.sent.option("model")
         measure = pairwise_table if name is None else self._registry.get(name).pairwise
         return replies.write_table(measure(requests.read_pairwise(call.receive()), call.job))
+
+    def _tune(self, call: Call) -> Iterator[Part]:
+        model = self._registry.get(call.sent.head.model)
+        return modeling.write_tuning(tune(model, modeling.read_tune(call.receive()), call.job))
+
+    def _diagnose(self, call: Call) -> Iterator[Part]:
+        model = self._registry.get(call.sent.head.model)
+        return modeling.write_diagnosis(diagnose(model, modeling.read_diagnose(call.receive()), call.job))
 
     def _get_model(self, call: Call) -> Iterator[Part]:
         info = self._registry.get(call.sent.head.model).info()

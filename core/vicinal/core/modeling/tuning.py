@@ -1,0 +1,131 @@
+"""Cross-validation. Each fold and metric is searched once, at the largest k, and every k votes from that."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from vicinal.core.machine.threads import in_parallel, spans
+from vicinal.core.model import LocalModel
+from vicinal.core.modeling.curves import elbow
+from vicinal.core.modeling.folds import Folds, Split
+from vicinal.core.modeling.scoring import LabelScorer, TargetScorer, Voters
+from vicinal.values.errors import InvalidInput
+from vicinal.values.job import Job
+from vicinal.values.metric import Metric, MetricChoice
+from vicinal.values.requests import QueryRequest, Vote
+from vicinal.values.results import Hits
+from vicinal.values.table import Array, Table
+from vicinal.values.tuning import LARGEST_DEFAULT_K, NEVER_HELD_OUT, TuneRequest, Tuning
+
+_VOTES_AT_ONCE = 2**19
+
+
+class _Trial(NamedTuple):
+    """One metric's score at each k, and what its best k makes of the rows."""
+
+    scores: Array
+    merits: Array  # The scores, signed so that higher is better.
+    measure: str
+    suspects: Array
+
+
+def tune(model: LocalModel, request: TuneRequest, job: Job) -> Tuning:
+    model.require_outcomes(request.vote)
+    metrics, rows = _metrics(request, model.metric), model.segments.count
+    outcomes = model.segments.outcomes_at(np.arange(rows))
+    folds = Folds.of(request.folds, rows, None if model.classes is None else outcomes, request.vote.seed)
+    ks = _ks(request.ks, folds.fewest_training_rows())
+    standardize = model.info().standardize if request.standardize is None else request.standardize
+    if folds.leave_one_out and standardize and any(metric.name != "hamming" for metric in metrics):
+        raise InvalidInput(
+            "with 'loo' each held-out row would leak into the standardizing, which is fitted on all the "
+            "rows: give folds a count, such as 10, and it is fitted again for each"
+        )
+    validation = _Validation(model, outcomes, folds, ks, standardize, request.vote, job)
+    trials = [validation.run(metric) for metric in metrics]
+    winner = int(np.argmax([trial.merits.max() for trial in trials]))
+    best = trials[winner]
+    return Tuning(
+        ks=ks,
+        metrics=tuple(metric.name for metric in metrics),
+        scores=np.array([trial.scores for trial in trials]),
+        measure=best.measure,
+        best_k=int(ks[best.merits.argmax()]),
+        best_metric=metrics[winner].name,
+        best_score=float(best.scores[best.merits.argmax()]),
+        elbow_k=int(ks[elbow(ks, -np.maximum.accumulate(best.merits))]),
+        sqrt_k=round(math.sqrt(rows)),
+        suspects=model.segments.ids_at(best.suspects),
+        folds=folds.numbers,
+        standardize=standardize,
+        p=next((metric.p for metric in metrics if metric.p), None),
+        version=model.version,
+    )
+
+
+def _metrics(request: TuneRequest, default: Metric) -> list[Metric]:
+    """`p` goes to Minkowski alone. If that is not among them, the first refuses it."""
+    names = request.metrics or (None,)
+    takes_p = [str(name or default.name).strip().lower() == "minkowski" for name in names]
+    metrics = [
+        MetricChoice(name, request.p if takes or not any(takes_p) else None).resolve(default)
+        for name, takes in zip(names, takes_p, strict=True)
+    ]
+    return list(dict.fromkeys(metrics))
+
+
+def _ks(asked: Array | None, most: int) -> Array:
+    if asked is None:
+        return np.arange(1, min(LARGEST_DEFAULT_K, most) + 1)
+    if asked[-1] > most:
+        raise InvalidInput(
+            f"k is {asked[-1]}, but a fold leaves only {most} rows to search: lower ks, or use more folds"
+        )
+    return asked
+
+
+@dataclass(frozen=True, eq=False)
+class _Validation:
+    model: LocalModel
+    outcomes: Array
+    folds: Folds
+    ks: Array
+    standardize: bool
+    vote: Vote
+    job: Job
+
+    def run(self, metric: Metric) -> _Trial:
+        scorer_type = TargetScorer if self.model.classes is None else LabelScorer
+        doubts, by_fold = np.zeros((len(self.ks), len(self.outcomes)), np.float32), []
+        for split in self.folds.splits():
+            scorer = scorer_type(self.outcomes, split, self.vote)
+            tallies = np.zeros((len(self.ks), scorer.width))
+            for rows, voters in self._voters(metric, split, scorer):
+                verdicts = in_parallel(scorer.judge, map(voters.nearest, self.ks), self.job)
+                doubts[:, rows] = [verdict.doubts for verdict in verdicts]
+                tallies += [verdict.tally for verdict in verdicts]
+            by_fold.append([scorer.score(tally) for tally in tallies])
+        scores = np.mean(by_fold, axis=0)
+        merits = scorer_type.sign * scores
+        held_out, at_best = np.flatnonzero(self.folds.numbers != NEVER_HELD_OUT), doubts[merits.argmax()]
+        suspects = held_out[scorer_type.are_suspect(at_best[held_out])]
+        # Among equals, the row that the other ks doubt most is the worse.
+        order = np.lexsort((-doubts[:, suspects].mean(axis=0), -at_best[suspects]))
+        return _Trial(scores, merits, scorer.measure, suspects[order])
+
+    def _voters(
+        self, metric: Metric, split: Split, scorer: LabelScorer | TargetScorer
+    ) -> Iterator[tuple[Array, Voters]]:
+        """Blocks of held-out rows, by position, with their neighbors among the training rows."""
+        fitted, k = self.model.refitted(split.training, metric, self.standardize, self.job), int(self.ks[-1])
+        votes_each = k * scorer.outcomes[0].size + scorer.width + self.model.columns
+        for some in spans(len(split.held_out), _VOTES_AT_ONCE // votes_each):
+            rows = split.held_out[some]
+            values = self.model.segments.values_at(rows)
+            asked = QueryRequest(ids=rows, k=k) if split.leaves_one_out else QueryRequest(Table(values), k=k)
+            distances, neighbors = Hits.join(fitted.query_blocks(asked, self.job)).by_query(k)
+            outcomes = scorer.outcomes[split.training[neighbors]]
+            yield rows, Voters(distances, outcomes, values, scorer.outcomes[rows])

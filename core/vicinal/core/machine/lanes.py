@@ -191,12 +191,10 @@ def minimum(a: Value, b: Operand) -> Value:
     return _builtin("umin", *_alike(a, b)) if a.kind == I8 else where(a < b, a, b)
 
 
-def least_lane(integers: Value) -> tuple[Value, Value]:
-    """The least of a vector, and the first lane that holds it."""
-    least = intrinsic(
-        f"vector.reduce.smin.{_suffix(integers.kind, integers.width)}", integers.kind, integers.node
-    )
-    return least, lowest_lane(integers.equals(least).mask())
+def least(integers: Value) -> Value:
+    """The least of a vector's lanes."""
+    name = f"vector.reduce.smin.{_suffix(integers.kind, integers.width)}"
+    return intrinsic(name, integers.kind, integers.node)
 
 
 def lowest_lane(mask: Value) -> Value:
@@ -252,9 +250,13 @@ class Pointer:
         intrinsic("prefetch.p0", ir.VoidType(), self.node, I32(0), I32(4 - level), I32(1))
 
 
+def lane_numbers(width: int) -> Value:
+    return Value(ir.VectorType(I32, width)(list(range(width))))
+
+
 def first_lanes(width: int, count: Value) -> Value:
     """True in the first `count` lanes."""
-    return Value(ir.VectorType(I32, width)(list(range(width)))) < minimum(count, width).to(I32)
+    return lane_numbers(width) < minimum(count, width).to(I32)
 
 
 class Variable:

@@ -1,5 +1,6 @@
 """Allocating and copying arrays."""
 
+import ctypes
 import math
 from typing import Any
 
@@ -16,7 +17,7 @@ _BYTES_PER_TASK = 2**22
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     """Uninitialized, and starting on a cache line: a vector that straddles two loads half as fast."""
     spare = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + _LINE, np.uint8)
-    return np.ndarray(shape, dtype, spare, -spare.ctypes.data % _LINE)
+    return np.ndarray(shape, dtype, spare, -ctypes.addressof(ctypes.c_char.from_buffer(spare.data)) % _LINE)
 
 
 def copied(values: Array, order: Array | None, job: Job) -> Array:

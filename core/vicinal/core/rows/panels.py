@@ -83,19 +83,20 @@ def gather(
         {4: F32, 8: F64}[dtype.itemsize] if dtype.kind == "f" else ir.IntType(8 * dtype.itemsize)
     )
 
-    def copy_block(rows: list[Pointer], column: Value, lane: Value, width: Value | None) -> None:
-        block = [(row + column).load(_BLOCK, width).to(F64, unsigned=dtype.kind in "ub") for row in rows]
-        for place, feature in enumerate(_transposed(block)):
-            (panel + ((column + place) * LANES + lane)).store(feature)
+    def copy_block(rows: list[Pointer], column: Value, lane: Value, width: Value | None, kept: int) -> None:
+        block = _transposed([(row + column).load(_BLOCK, width) for row in rows])
+        for place, feature in enumerate(block[:kept]):
+            (panel + ((column + place) * LANES + lane)).store(feature.to(F64, unsigned=dtype.kind in "ub"))
 
     whole = columns & -_BLOCK
     for lane in span(0, LANES, _BLOCK):
         places = (offsets[minimum(lane + row, count - 1)].to(I64) for row in range(_BLOCK))
         rows = [cells + (first + place) * columns for place in places]
         for column in span(0, whole, _BLOCK):
-            copy_block(rows, column, lane, None)
-        with when(whole < columns):
-            copy_block(rows, whole, lane, columns - whole)
+            copy_block(rows, column, lane, None, _BLOCK)
+        for kept in (_BLOCK // 2, _BLOCK):
+            with when((columns - whole > kept - _BLOCK // 2) & (columns - whole <= kept)):
+                copy_block(rows, whole, lane, columns - whole, kept)
     with when(is_scaled > 0):
         for column in span(0, columns):
             feature, terms = panel + column * LANES, (scaling[columns * term + column] for term in range(3))

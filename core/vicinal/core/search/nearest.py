@@ -7,6 +7,7 @@ import numpy as np
 
 from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.kernels import call, inner, shared
+from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.routines import routine
 from vicinal.core.search.found import NO_POSITION, Found
 from vicinal.core.search.layout import Members
@@ -40,11 +41,11 @@ def shortlist_for(k: int, cpu: Cpu) -> tuple[int, int]:
 
 def new_nearest(queries: int, k: int, radius: float, members: Members, cpu: Cpu) -> Nearest:
     address, room = shortlist_for(k, cpu)
-    lists = np.empty((queries + 1, room)), np.empty((queries + 1, room), np.int64)
-    worst, last = np.empty(queries), np.empty(queries, np.int64)
+    distances, positions = aligned((2, queries + 1, room), np.float64)
+    counts, worst, last = np.zeros(queries, np.int64), np.empty(queries), np.empty(queries, np.int64)
     worst.fill(radius)
     last.fill(NO_POSITION)
-    return Nearest(k, address, *lists, np.zeros(queries, np.int64), worst, last, members)
+    return Nearest(k, address, distances, positions.view(np.int64), counts, worst, last, members)
 
 
 def found_by(nearest: Nearest) -> Found:

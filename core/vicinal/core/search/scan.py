@@ -25,7 +25,8 @@ _PAUSE_NANOSECONDS = 2e7
 class Rung(NamedTuple):
     """One way to scan: with a filter, or, if `sweep` is 0, by measuring every row.
 
-    Without `tiles`, it encodes rows as it goes. It is failing if over `tolerated` of them get through.
+    Without `tiles`, it encodes rows as it goes, which takes `least_queries` to repay.
+    It is failing if more than `tolerated` of the rows get through.
     """
 
     rows: Rows
@@ -36,6 +37,7 @@ class Rung(NamedTuple):
     tiles: Array
     cost: float
     tolerated: float
+    least_queries: int
 
 
 class Batch(NamedTuple):
@@ -234,7 +236,7 @@ def _tidy(
         if is_last or candidates.counts[query] > crowd // 2 or bound == np.inf:
             _measure_candidates(rung, batch, scratch, candidates, nearest, query, np.int64(0))
     count = candidates.counts[query]
-    candidates.due[query] = min(room, count + max(k + 8, count // 2))
+    candidates.due[query] = min(room, count + max(k // 2 + 4, count // 4))
 
 
 @shared

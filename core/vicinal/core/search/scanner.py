@@ -7,23 +7,23 @@ from itertools import pairwise
 import numpy as np
 
 from vicinal.core.machine.cpu import Cpu
-from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.routines import routine
 from vicinal.core.machine.threads import even_spans, in_parallel, spans, thread_count
 from vicinal.core.metrics.measuring import ruler_for
 from vicinal.core.metrics.pairwise import distances_between, fill_table
-from vicinal.core.rows.panels import LANES, Rows, new_panels, rows_of
+from vicinal.core.rows.panels import Rows, rows_of
 from vicinal.core.search import scan
-from vicinal.core.search.candidates import candidate_room, new_candidates
+from vicinal.core.search.candidates import candidate_room
 from vicinal.core.search.filters.bounds import Filter
-from vicinal.core.search.filters.encodings import INFLATE, QUERY_FACTS, TILE_ROWS, Encoding
-from vicinal.core.search.filters.sweep import HITS_PER_QUERY, QUERY_EXTRAS, sweep
+from vicinal.core.search.filters.encodings import INFLATE, Encoding
+from vicinal.core.search.filters.sweep import sweep
 from vicinal.core.search.found import Found, stacked
 from vicinal.core.search.frame import Frame, in_space, space_of, widened
 from vicinal.core.search.layout import Members
 from vicinal.core.search.merging import merged
 from vicinal.core.search.nearest import found_by, new_nearest
 from vicinal.core.search.tiles import Encoder, encoder_for
+from vicinal.core.search.workspace import Workspaces
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric
 from vicinal.values.table import Array
@@ -55,30 +55,39 @@ class Scanner:
         job: Job,
     ) -> None:
         self._members, self._frame, self._cpu = members, frame, cpu
+        self._workspaces = Workspaces()
         ruler, space = ruler_for(metric, cpu), space_of(metric, frame)
-        self._plain = scan.Rung(rows, ruler, space, Encoder(0, 0, frame), 0, _NO_TILES, ruler.cost, math.inf)
+        self._plain = scan.Rung(
+            rows, ruler, space, Encoder(0, 0, frame), 0, _NO_TILES, ruler.cost, math.inf, 0
+        )
         self._ladder = [self._plain]
         for each in reversed(filters):
-            encoder = encoder_for(each.encoding, frame, cpu)
-            tiles = tiles_of(each.encoding, encoder) if each.encoding.is_bytes else _NO_TILES
-            tolerated = (self._ladder[0].cost - each.cost) / (ruler.cost + _GATHERING_COST)
-            address = routine(sweep, cpu, each)
-            self._ladder.insert(
-                0, scan.Rung(rows, ruler, space, encoder, address, tiles, each.cost, tolerated)
+            encoder, is_kept = encoder_for(each.encoding, frame, cpu), each.encoding.is_bytes
+            rung = self._plain._replace(
+                encoder=encoder,
+                sweep=routine(sweep, cpu, each),
+                tiles=tiles_of(each.encoding, encoder) if is_kept else _NO_TILES,
+                cost=each.cost,
+                tolerated=(self._ladder[0].cost - each.cost) / (ruler.cost + _GATHERING_COST),
+                least_queries=0 if is_kept else math.ceil(_ENCODING_COST / (ruler.cost - each.cost)),
             )
+            self._ladder.insert(0, rung)
         self._radii = self._measure_radii(job) if len(frame.centers) > 1 and filters else None
 
     def search(self, queries: Array, k: int, radius: float, job: Job) -> Found:
         count, threads, rows = len(queries), thread_count(), self._plain.rows
-        ladder = [rung for rung in self._ladder if self._pays(rung, count)]
-        # Reading a row from memory costs about as much as filtering it for six queries.
-        cost = (count + 6) * ladder[0].cost * len(rows.octets) * rows.columns
+        ladder = [rung for rung in self._ladder if count >= rung.least_queries]
         most = min(_MOST_QUERIES, max(48, _QUERY_BYTES // (4 * ladder[0].encoder.words + 1)))
         most = min(most, _CANDIDATES_PER_BATCH // candidate_room(k) + 1)
+        # Reading a row from memory costs about as much as filtering it for six queries.
+        cost = (count + 6) * ladder[0].cost * len(rows.octets) * rows.columns
+        parts = max(1, min(threads, int(cost / _NANOSECONDS_WORTH_A_THREAD)))
+        if parts == 1 and count <= min(most, _QUERIES_WORTH_A_THREAD):
+            return self._scan(ladder, self._batch(queries, 0, 1, job), k, radius, job)
         if count >= threads * min(most, _QUERIES_WORTH_A_THREAD):
             batches, parts = even_spans(count, most, min(most, 6)), 1
         else:
-            batches, parts = spans(count, most), max(1, min(threads, int(cost / _NANOSECONDS_WORTH_A_THREAD)))
+            batches = spans(count, most)
 
         def run(task: tuple[slice, int]) -> Found:
             return self._scan(ladder, self._batch(queries[task[0]], task[1], parts, job), k, radius, job)
@@ -86,31 +95,24 @@ class Scanner:
         found = in_parallel(run, [(batch, part) for batch in batches for part in range(parts)], job)
         return stacked([merged(found[at : at + parts], k) for at in range(0, len(found), parts)], batches)
 
-    def _pays(self, rung: scan.Rung, queries: int) -> bool:
-        """Whether there are enough queries to repay encoding the rows, on a rung that does so as it goes."""
-        is_encoded = len(rung.tiles) > 0 or not rung.sweep
-        return is_encoded or queries * (rung.ruler.cost - rung.cost) > _ENCODING_COST
-
     def _scan(self, ladder: list[scan.Rung], batch: scan.Batch, k: int, radius: float, job: Job) -> Found:
         count = len(batch.queries)
-        candidates, nearest = (
-            new_candidates(count, k),
-            new_nearest(count, k, radius, self._members, self._cpu),
-        )
+        nearest = new_nearest(count, k, radius, self._members, self._cpu)
+        workspace = self._workspaces.take(count, k)
         for rung in ladder:
-            scratch = _new_scratch(rung, count)
+            scratch, candidates = workspace.scratch_for(rung), workspace.candidates
             while (outcome := scan.scan(rung, batch, scratch, candidates, nearest)) == scan.PAUSED:
                 job.check()
             if outcome == scan.DONE:
                 break
             batch.progress[scan.MEASURED :] = 0
+        self._workspaces.give_back(workspace)
         return found_by(nearest)
 
     def _batch(self, queries: Array, part: int, parts: int, job: Job) -> scan.Batch:
         homes, floors = (_NO_HOMES, _NO_FLOORS) if len(self._frame.centers) == 1 else self._plan(queries, job)
-        return scan.Batch(
-            queries, rows_of(queries, self._cpu), homes, floors, part, parts, np.zeros(5, np.int64)
-        )
+        as_rows = rows_of(queries, self._cpu)
+        return scan.Batch(queries, as_rows, homes, floors, part, parts, np.zeros(5, np.int64))
 
     def _plan(self, queries: Array, job: Job) -> tuple[Array, Array]:
         """Each query's nearest cell, and a floor under its distance to the rows of each cell.
@@ -132,16 +134,3 @@ class Scanner:
             fill_table(self._plain.ruler, center[np.newaxis], self._plain.rows, slots, distances, job)
             radii.append(distances.max())
         return np.array(radii)
-
-
-def _new_scratch(rung: scan.Rung, queries: int) -> scan.Scratch:
-    words, hits = rung.encoder.words, queries * HITS_PER_QUERY
-    return scan.Scratch(
-        active=np.empty(queries, np.int32),
-        panels=new_panels(1 if rung.sweep else TILE_ROWS // LANES, rung.rows.columns),
-        distances=np.empty(TILE_ROWS),
-        tile=aligned((words + QUERY_FACTS, TILE_ROWS), np.int32),
-        words=np.empty((queries, words + QUERY_EXTRAS), np.int32),
-        hits=np.empty((hits, 2), np.int64),
-        bounds=aligned((hits, 2, TILE_ROWS), np.float32),
-    )

@@ -49,7 +49,7 @@ def shortlist(
     positions: Longs,
     held: Int,
 ) -> Value:
-    """Insert the rows of the slots `first + offsets` that are within `worst`. Returns how many it now holds."""
+    """Insert the rows of the slots `first + offsets` that are within `worst`. Returns the new count."""
     lanes = length.lanes
     waiting = Variable(((offered.load(MOST_OFFERED) <= worst) & first_lanes(MOST_OFFERED, count)).mask())
     total = Variable(held)

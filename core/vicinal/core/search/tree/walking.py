@@ -4,6 +4,7 @@ A box's bound is the definition's distance to its nearest point. Each metric her
 single gap, so no row in the box is nearer; the triangle inequality is not needed.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,20 @@ import numpy as np
 
 from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.kernels import call, inner, kernel
-from vicinal.core.machine.lanes import F64, I64, Value, first_lanes, least_lane, maximum, minimum, where
+from vicinal.core.machine.lanes import (
+    I32,
+    I64,
+    Value,
+    Variable,
+    constant,
+    first_lanes,
+    lane_numbers,
+    least,
+    maximum,
+    minimum,
+    when,
+    where,
+)
 from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.routines import Doubles, Int, Real, routine
 from vicinal.core.machine.threads import even_spans, in_parallel
@@ -30,7 +44,6 @@ from vicinal.values.table import Array
 
 # The definitions hold 12 digits, but for subnormal results. So a box can measure a little past its rows.
 _MARGIN, _SUBNORMAL = 1 + 2.0**-30, 2.0**-1022
-_TAKEN = 2**63 - 1  # As bits, this sorts after every distance.
 _PAUSE_NANOSECONDS = 2e7
 _QUERIES_WORTH_SORTING = 512
 _QUERIES_WORTH_A_THREAD = 32
@@ -93,11 +106,16 @@ def measure_boxes(
 
 
 def take_nearest(cpu: Cpu, distances: Doubles, count: Int, limit: Real) -> Value:
-    """Strike out the least of the first `count` lanes and return its lane, or -1 if it is past the limit."""
-    bits = where(first_lanes(LANES, count), distances.of(I64).load(LANES), _TAKEN)
-    least, lane = least_lane(bits)
-    distances.of(I64).store(where(first_lanes(LANES, lane + 1) ^ first_lanes(LANES, lane), _TAKEN, bits))
-    return where(least.view(F64) <= limit, lane, -1)
+    """Strike out the least of the first `count` lanes and return it, or -1 if all are past the limit."""
+    bounds, taken = distances.load(LANES), Variable(constant(-1, I64))
+    is_open = first_lanes(LANES, count) & (bounds <= limit)
+    with when(is_open.any()):
+        # A box's lane goes in its lowest bits, so one minimum finds both. The order hardly suffers.
+        keys = (bounds.view(I64) >> 32).to(I32) & -LANES | lane_numbers(LANES)
+        lane = least(where(is_open, keys, 2**31 - 1)) & LANES - 1
+        distances.store(where(lane_numbers(LANES).equals(lane), math.nan, bounds))
+        taken.value = lane.to(I64)
+    return taken.value
 
 
 @kernel

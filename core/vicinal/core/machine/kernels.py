@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 from vicinal.core.machine.cache import cache_directory
+from vicinal.core.machine.lanes import I8, Pointer, recorder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -65,6 +66,18 @@ def _lowest_bit(_: Any, mask: Any) -> Any:
         values[0], cgutils.true_bit
     )
 
+
+def _prefetch(_: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        recorder.set(builder)
+        first = context.make_array(array)(context, builder, values[0]).data
+        Pointer(builder.bitcast(first, I8.as_pointer()), I8).prefetch(1)
+
+    return types.void(array), emit
+
+
+prefetch: Callable[[Any], None] = intrinsic(_prefetch)
+"""Start fetching an array's first cache line."""
 
 call: Callable[[int, tuple[Any, ...]], int] = intrinsic(_call)
 """Run the routine at an address. Arrays go as pointers to their first element; nothing is checked."""

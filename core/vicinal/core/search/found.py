@@ -29,12 +29,6 @@ class Found(NamedTuple):
     def of_queries(self, which: slice | Array) -> "Found":
         return Found(self.counts[which], self.distances[which], self.positions[which])
 
-    def put(self, places: slice | Array, part: "Found") -> None:
-        """Take in the finds of some of the queries."""
-        part = part.trimmed()
-        width = part.distances.shape[1]
-        self.counts[places], self.distances[places, :width], self.positions[places, :width] = part
-
     def flat(self) -> tuple[Array, Array]:
         """The distances and positions, end to end."""
         if self.counts.sum() == self.distances.size:
@@ -65,5 +59,6 @@ def stacked(parts: Sequence[Found], places: Sequence[slice | Array]) -> Found:
         sum(len(part.counts) for part in parts), max(part.distances.shape[1] for part in parts)
     )
     for part, place in zip(parts, places, strict=True):
-        whole.put(place, part)
+        width = part.distances.shape[1]
+        whole.counts[place], whole.distances[place, :width], whole.positions[place, :width] = part
     return whole

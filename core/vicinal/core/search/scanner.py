@@ -57,9 +57,8 @@ class Scanner:
         self._members, self._frame, self._cpu = members, frame, cpu
         self._workspaces = Workspaces()
         ruler, space = ruler_for(metric, cpu), space_of(metric, frame)
-        self._plain = scan.Rung(
-            rows, ruler, space, Encoder(0, 0, frame), 0, _NO_TILES, ruler.cost, math.inf, 0
-        )
+        no_encoder = Encoder(0, 0, frame)
+        self._plain = scan.Rung(rows, ruler, space, no_encoder, 0, _NO_TILES, ruler.cost, math.inf, 0)
         self._ladder = [self._plain]
         for each in reversed(filters):
             encoder, is_kept = encoder_for(each.encoding, frame, cpu), each.encoding.is_bytes

@@ -5,13 +5,12 @@ single gap, so no row in the box is nearer; the triangle inequality is not neede
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from vicinal.core.machine.cpu import Cpu
-from vicinal.core.machine.kernels import call, inner, kernel
+from vicinal.core.machine.kernels import call, inner, kernel, prefetch
 from vicinal.core.machine.lanes import (
     I32,
     I64,
@@ -32,9 +31,9 @@ from vicinal.core.machine.threads import even_spans, in_parallel
 from vicinal.core.metrics.definitions import DEFINITIONS, Pairs
 from vicinal.core.metrics.measuring import Ruler, measure, ruler_for
 from vicinal.core.rows.panels import CONSECUTIVE, LANES, Rows, new_panels, read_run
-from vicinal.core.search.found import Found, nothing_found
+from vicinal.core.search.found import NO_POSITION, Found, nothing_found
 from vicinal.core.search.layout import Members
-from vicinal.core.search.nearest import Nearest, found_by, new_nearest, offer, settle
+from vicinal.core.search.nearest import Nearest, new_nearest, offer, settle
 from vicinal.core.search.shortlist import MOST_OFFERED
 from vicinal.core.search.tree.building import Tree
 from vicinal.core.search.tree.splitting import split_points
@@ -45,9 +44,8 @@ from vicinal.values.table import Array
 # The definitions hold 12 digits, but for subnormal results. So a box can measure a little past its rows.
 _MARGIN, _SUBNORMAL = 1 + 2.0**-30, 2.0**-1022
 _PAUSE_NANOSECONDS = 2e7
-_QUERIES_WORTH_SORTING = 512
 _QUERIES_WORTH_A_THREAD = 32
-_NEIGHBORS_PER_TASK = 2**16
+_QUERIES_PER_TASK = 2**12
 
 
 def can_walk(metric: Metric) -> bool:
@@ -63,6 +61,14 @@ class _Route(NamedTuple):
     take_nearest: int
 
 
+class _Scratch(NamedTuple):
+    """The nodes from the root down to the present one, their children's bounds, then a leaf's distances."""
+
+    path: Array
+    bounds: Array
+    panels: Array
+
+
 class Walker:
     """Searches a tree under one metric."""
 
@@ -72,26 +78,23 @@ class Walker:
         self._members, self._cpu = members, cpu
 
     def search(self, queries: Array, k: int, radius: float, job: Job) -> Found:
-        if len(queries) < _QUERIES_WORTH_A_THREAD:
-            return self._walk(queries, k, radius, job)
-        tasks: Sequence[slice | Array] = even_spans(len(queries), _NEIGHBORS_PER_TASK // min(k + 8, 256))
-        if len(queries) >= _QUERIES_WORTH_SORTING:  # Queries that are close together share the cache.
-            order, _ = split_points(queries, LANES, job)
-            tasks = [order[some] for some in tasks]
-        found = nothing_found(len(queries), k)
-        in_parallel(lambda some: found.put(some, self._walk(queries[some], k, radius, job)), tasks, job)
-        return found
+        found, levels = nothing_found(len(queries), k), self._route.tree.levels
 
-    def _walk(self, queries: Array, k: int, radius: float, job: Job) -> Found:
-        levels, nearest = (
-            self._route.tree.levels,
-            new_nearest(len(queries), k, radius, self._members, self._cpu),
-        )
-        path, bounds = np.empty(levels, np.int64), aligned((levels + 1, MOST_OFFERED), np.float64)
-        panels, done = new_panels(MOST_OFFERED // LANES, queries.shape[1]), 0
-        while (done := _walk(self._route, queries, done, nearest, path, bounds, panels)) < len(queries):
-            job.check()
-        return found_by(nearest)
+        def walk(turns: Array) -> None:
+            nearest = new_nearest(1, k, radius, self._members, self._cpu)
+            panels = new_panels(MOST_OFFERED // LANES, queries.shape[1])
+            scratch = _Scratch(
+                np.empty(levels, np.int64), aligned((levels + 1, MOST_OFFERED), np.float64), panels
+            )
+            while len(turns := turns[_walk(self._route, queries, turns, radius, nearest, scratch, found) :]):
+                job.check()
+
+        if len(queries) < _QUERIES_WORTH_A_THREAD:
+            walk(np.arange(len(queries), dtype=np.int32))
+        else:
+            order, _ = split_points(queries, LANES, job)  # Queries that are close together share the cache.
+            in_parallel(walk, [order[some] for some in even_spans(len(queries), _QUERIES_PER_TASK)], job)
+        return found
 
 
 def measure_boxes(
@@ -120,40 +123,58 @@ def take_nearest(cpu: Cpu, distances: Doubles, count: Int, limit: Real) -> Value
 
 @kernel
 def _walk(
-    route: _Route, queries: Array, start: int, nearest: Nearest, path: Array, bounds: Array, panels: Array
+    route: _Route,
+    queries: Array,
+    turns: Array,
+    radius: float,
+    nearest: Nearest,
+    scratch: _Scratch,
+    found: Found,
 ) -> int:
-    """Answer the queries from `start` on, until it is time to pause. Returns where to go on."""
-    tree, columns = route.tree, route.rows.columns
-    leaves, spent = len(tree.starts) - 1, 0.0
-    for query in range(start, len(queries)):
-        depth, child = -1, tree.children[-1]  # The root.
-        while True:
-            if child >= leaves:
-                depth += 1
-                path[depth] = child - leaves
-                boxes = tree.boxes[child - leaves]
-                call(route.measure_boxes, (queries[query], columns, boxes, route.ruler.p, bounds[depth]))
-            else:
-                _measure_leaf(route, queries[query], child, nearest, query, bounds[-1], panels)
-            spent += 50 + 2 * LANES * columns * route.ruler.cost
-            limit, lane = nearest.worst[query] * _MARGIN + _SUBNORMAL, -1
-            while lane < 0 <= depth:
-                first, stop = tree.children[path[depth]], tree.children[path[depth] + 1]
-                lane = call(route.take_nearest, (bounds[depth], stop - first, limit))
-                child, depth = first + lane, depth - (lane < 0)
-            if lane < 0:
-                break
-        settle(nearest, query)
+    """Answer the queries that `turns` names, until it is time to pause. Returns how many it did."""
+    box_cost, spent = 50 + 2 * LANES * route.rows.columns * route.ruler.cost, 0.0
+    for turn, query in enumerate(turns):
+        coming = turns[min(turn + 1, len(turns) - 1)]
+        prefetch(queries[coming])
+        prefetch(found.distances[coming])
+        prefetch(found.positions[coming])
+        nearest.counts[0], nearest.worst[0], nearest.last[0] = 0, radius, NO_POSITION
+        spent += box_cost * _descend(route, queries[query], nearest, scratch)
+        settle(nearest, 0)
+        found.counts[query] = nearest.counts[0]
+        for place in range(nearest.counts[0]):
+            found.distances[query, place] = nearest.distances[0, place]
+            found.positions[query, place] = nearest.positions[0, place]
         if spent > _PAUSE_NANOSECONDS:
-            return query + 1
-    return len(queries)
+            return turn + 1
+    return len(turns)
 
 
 @inner
-def _measure_leaf(
-    route: _Route, point: Array, leaf: int, nearest: Nearest, query: int, distances: Array, panels: Array
-) -> None:
-    start, stop = route.tree.starts[leaf], route.tree.starts[leaf + 1]
-    read_run(route.rows, start, stop, panels)
-    measure(route.ruler, point, panels, (stop - start + LANES - 1) & -LANES, distances)
-    offer(nearest, query, distances, start, CONSECUTIVE[: stop - start])
+def _descend(route: _Route, point: Array, nearest: Nearest, scratch: _Scratch) -> int:
+    """Returns how many nodes and leaves it opened."""
+    tree, (path, bounds, panels) = route.tree, scratch
+    leaves, depth, child, opened = len(tree.starts) - 1, -1, tree.children[-1], 0
+    while True:
+        opened += 1
+        if child >= leaves:
+            depth += 1
+            path[depth] = child - leaves
+            call(
+                route.measure_boxes,
+                (point, len(point), tree.boxes[path[depth]], route.ruler.p, bounds[depth]),
+            )
+        else:
+            start, stop = tree.starts[child], tree.starts[child + 1]
+            prefetch(nearest.members.positions[start:])
+            prefetch(nearest.members.positions[stop - 1 :])
+            read_run(route.rows, start, stop, panels)
+            measure(route.ruler, point, panels, (stop - start + LANES - 1) & -LANES, bounds[-1])
+            offer(nearest, 0, bounds[-1], start, CONSECUTIVE[: stop - start])
+        limit, lane = nearest.worst[0] * _MARGIN + _SUBNORMAL, -1
+        while lane < 0:
+            if depth < 0:
+                return opened
+            first, last = tree.children[path[depth]], tree.children[path[depth] + 1]
+            lane = call(route.take_nearest, (bounds[depth], last - first, limit))
+            child, depth = first + lane, depth - (lane < 0)

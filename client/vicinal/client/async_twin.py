@@ -19,6 +19,7 @@ from vicinal.values.errors import LimitExceeded, VicinalError
 from vicinal.values.job import Progress
 from vicinal.values.metric import MetricChoice, MetricLike
 from vicinal.values.options import flag, real_number, refuse_unknown
+from vicinal.values.pca import Pca
 from vicinal.values.requests import DEFAULT_K, FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
 from vicinal.values.results import BLOCK_BYTES, Hits, ModelInfo, Neighbors, Prediction, ServerInfo
 from vicinal.values.table import Array
@@ -353,17 +354,27 @@ class AsyncClient:
         labels: Any = None,
         targets: Any = None,
         standardize: bool = False,
+        pca: float | None = None,
+        whiten: bool = False,
         replace: bool = False,
         progress: Callable[[int, int], None] | None = None,
         **unknown: object,
     ) -> AsyncModel:
         """Store rows under `name`, with `labels` to classify by or `targets` for regression.
 
+        `pca` measures principal components instead: that many, or below 1, that share of the variance.
         The metric defaults to Euclidean. `progress(done, total)` is told how many rows have been sent, from
         another thread, and is told that all are done once the model is ready.
         """
         refuse_unknown(unknown)
-        request = FitRequest(as_table(rows, "rows"), MetricChoice(metric, p), labels, targets, standardize)
+        request = FitRequest(
+            as_table(rows, "rows"),
+            MetricChoice(metric, p),
+            labels,
+            targets,
+            standardize,
+            Pca.checked(pca, whiten),
+        )
         parts = list(requests.write_fit(model_name(name), request, flag("replace", replace)))
         if progress is None:
             await self._connection.call(rpcs.FIT, parts)

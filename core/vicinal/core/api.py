@@ -16,6 +16,7 @@ from vicinal.values.job import Job, Progress
 from vicinal.values.metric import MetricChoice, MetricLike
 from vicinal.values.model import Model
 from vicinal.values.options import refuse_unknown
+from vicinal.values.pca import Pca
 from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest
 from vicinal.values.results import DistanceTable, Hits, ModelInfo, Prediction
 from vicinal.values.table import Array
@@ -56,11 +57,23 @@ def fit(
     labels: Any = None,
     targets: Any = None,
     standardize: bool = False,
+    pca: float | None = None,
+    whiten: bool = False,
     **unknown: object,
 ) -> Model:
-    """Hold a copy of the rows for searching. `labels` are for classifying, `targets` for regression."""
+    """Hold a copy of the rows for searching. `labels` are for classifying, `targets` for regression.
+
+    `pca` measures principal components instead: that many, or below 1, enough for that share of the variance.
+    """
     refuse_unknown(unknown)
-    request = FitRequest(as_table(rows, "rows"), MetricChoice(metric, p), labels, targets, standardize)
+    request = FitRequest(
+        as_table(rows, "rows"),
+        MetricChoice(metric, p),
+        labels,
+        targets,
+        standardize,
+        Pca.checked(pca, whiten),
+    )
     return Model(LocalBackend(LocalModel.fit(request, Job())))
 
 

@@ -3,15 +3,19 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from vicinal.core.clustering.methods import find_groups
 from vicinal.core.clustering.points import Points
+from vicinal.core.machine.memory import copied
 from vicinal.core.machine.threads import spans
 from vicinal.core.metrics.measuring import too_large
 from vicinal.core.modeling.votes import classify, regress
 from vicinal.core.queries import Queries, given_queries
+from vicinal.core.rows.pca import fit_projection
+from vicinal.core.rows.projection import Projection
 from vicinal.core.rows.scaling import UNSCALED, fit_scaling, scaling_under
 from vicinal.core.search.blocks import nearest_blocks, radius_blocks
 from vicinal.core.search.found import Found, nothing_found
@@ -29,7 +33,10 @@ from vicinal.values.table import Array, Table
 
 @dataclass(frozen=True, eq=False)
 class LocalModel:
-    """With labels, `classes` holds them sorted and `class_sizes` counts their rows."""
+    """With labels, `classes` holds them sorted and `class_sizes` counts their rows.
+
+    A row as it was sent goes through `scaling` and then `projection`, and is measured as it comes out.
+    """
 
     name: str
     version: int
@@ -37,6 +44,7 @@ class LocalModel:
     feature_names: tuple[str, ...] | None
     metric: Metric
     scaling: Array
+    projection: Projection | None
     classes: Array | None
     class_sizes: Array | None
     target_columns: int
@@ -56,33 +64,52 @@ class LocalModel:
     ) -> "LocalModel":
         """With `borrow`, the model may keep the request's rows without copying them."""
         metric, rows, paths = request.metric.resolve(), request.rows, paths or Paths()
+        if request.pca is not None:
+            _refuse_hamming(metric)
         rows.require_exact("rows")
         scaling = fit_scaling(rows.values, job) if request.standardize else UNSCALED
         classes, class_sizes, outcomes = None, None, request.targets
         if request.labels is not None:
             classes, outcomes = _number_classes(request.labels)
             class_sizes = np.bincount(outcomes)
-        segments = [
-            Segment(
-                Index(rows.values[some], scaling, metric.simplified(), paths, job, borrow=borrow),
-                np.arange(some.start, some.stop),
-                None if outcomes is None else outcomes[some],
-            )
-            for some in spans(len(rows), paths.rows_per_segment)
-        ]
-        return cls(
+        empty = cls(
             name=name,
             version=version,
             columns=rows.columns,
             feature_names=rows.names,
             metric=metric,
             scaling=scaling,
+            projection=fit_projection(rows.values, scaling, request.pca, job) if request.pca else None,
             classes=classes,
             class_sizes=class_sizes,
             target_columns=0 if request.targets is None else request.targets[0].size,
-            segments=Segments(segments),
+            segments=Segments([]),
             paths=paths,
         )
+        segments = [
+            empty.new_segment(
+                rows.values[some],
+                np.arange(some.start, some.stop),
+                None if outcomes is None else outcomes[some],
+                job,
+                borrow=borrow,
+            )
+            for some in spans(len(rows), paths.rows_per_segment)
+        ]
+        return replace(empty, segments=Segments(segments))
+
+    def new_segment(
+        self, values: Array, sequences: Array, outcomes: Array | None, job: Job, *, borrow: bool
+    ) -> Segment:
+        """Rows as they were sent, made ready for this model to search."""
+        metric, paths = self.metric.simplified(), self.paths
+        if self.projection is None:
+            return Segment(
+                Index(values, self.scaling, metric, paths, job, borrow=borrow), sequences, outcomes
+            )
+        components = self.projection.apply(values, self.scaling, paths.cpu, job)
+        index = Index(components, UNSCALED, metric, paths, job, borrow=True)
+        return Segment(index, sequences, outcomes, values if borrow else copied(values, None, job))
 
     def refitted(self, positions: Array, metric: Metric, standardize: bool, job: Job) -> "LocalModel":
         """A fit of some of the rows alone, numbered afresh and without their outcomes."""
@@ -106,6 +133,9 @@ class LocalModel:
             has_targets=self.target_columns > 0,
             version=self.version,
             bytes=self.segments.bytes,
+            pca=self.projection.components if self.projection else None,
+            whiten=self.projection is not None and self.projection.asked.whiten,
+            variance_share=self.projection.variance_share if self.projection else None,
         )
 
     def query_blocks(self, request: QueryRequest, job: Job) -> Iterator[Hits]:
@@ -157,27 +187,35 @@ class LocalModel:
 
     def cluster(self, request: ClusterRequest, job: Job) -> Clustering:
         metric, positions = self._metric(request.metric), np.arange(self.segments.count)
-        values, scaling = self.segments.values_at(positions), scaling_under(metric, self.scaling)
-        found = find_groups(
-            Points(values, scaling, metric, self.paths, job, self.feature_names), request.method
-        )
+        scaling, names = scaling_under(metric, self.scaling), self.feature_names
+        if self.projection is not None:
+            scaling, names = UNSCALED, None
+        points = Points(self.segments.indexed_at(positions), scaling, metric, self.paths, job, names)
+        found = find_groups(points, request.method)
         medoids = None if found.medoids is None else self.segments.ids_at(found.medoids)
         return replace(found, medoids=medoids, version=self.version)
 
     def _metric(self, choice: MetricChoice) -> Metric:
-        return choice.resolve(self.metric).simplified()
+        metric = choice.resolve(self.metric).simplified()
+        if self.projection is not None:
+            _refuse_hamming(metric)
+        return metric
 
     def _queries(self, table: Table | None, ids: Array | None, metric: Metric) -> Queries:
         """The given queries, or else stored rows."""
         scaling, count = scaling_under(metric, self.scaling), self.segments.count
+        project = None
+        if self.projection is not None:
+            project = partial(self.projection.apply, scaling=scaling, cpu=self.paths.cpu, job=Job())
         if table is not None:
-            return given_queries(
-                table.aligned(self.columns, self.feature_names, "queries"), scaling, self.feature_names
-            )
+            values = table.aligned(self.columns, self.feature_names, "queries")
+            return given_queries(values, scaling, self.feature_names, project)
         own = np.arange(count) if ids is None else ids
         if len(unknown := own[(own < 0) | (own >= count)]):
             raise NotFound(f"no row has the id {unknown[0]}: the ids run from 0 to {count - 1}")
-        return Queries(len(own), self.columns, lambda some: self.segments.values_at(own[some]), scaling, own)
+        return Queries(
+            len(own), self.columns, lambda some: self.segments.values_at(own[some]), scaling, own, project
+        )
 
     def _neighbors(
         self, queries: Queries, metric: Metric, asked: QueryRequest, reply_bytes: int, job: Job
@@ -205,6 +243,14 @@ class LocalModel:
                 query, place = np.argwhere(np.isinf(found.distances))[0]
                 raise too_large(start + query, self.segments.ids_at(found.positions[query])[place])
             yield slice(start, start := start + len(found.counts)), found
+
+
+def _refuse_hamming(metric: Metric) -> None:
+    if metric.name == "hamming":
+        raise InvalidInput(
+            "hamming compares the values as they were sent, and pca replaces them by components: "
+            "choose another metric, or fit without pca"
+        )
 
 
 def _number_classes(labels: Array) -> tuple[Array, Array]:

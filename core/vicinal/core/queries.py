@@ -9,22 +9,28 @@ from vicinal.core.rows.scaling import as_measured
 from vicinal.values.errors import InvalidInput
 from vicinal.values.table import Array, name_cell
 
+Project = Callable[[Array], Array]
+
 
 @dataclass(frozen=True, eq=False)
 class Queries:
-    """When they are stored rows, `own` holds their positions."""
+    """When they are stored rows, `own` holds their positions. `project` stands for a model's PCA."""
 
     count: int
     columns: int
     as_sent: Callable[[slice | Array], Array]
     scaling: Array
     own: Array | None = None
+    project: Project | None = None
 
     def as_measured(self, some: slice | Array) -> Array:
-        return as_measured(self.as_sent(some), self.scaling)
+        values = self.as_sent(some)
+        return as_measured(values, self.scaling) if self.project is None else self.project(values)
 
 
-def given_queries(values: Array, scaling: Array, names: tuple[str, ...] | None) -> Queries:
+def given_queries(
+    values: Array, scaling: Array, names: tuple[str, ...] | None, project: Project | None = None
+) -> Queries:
     if len(scaling) and len(values):
         ends = as_measured(np.stack([values.min(axis=0), values.max(axis=0)]), scaling)
         if not np.isfinite(ends).all():
@@ -34,4 +40,4 @@ def given_queries(values: Array, scaling: Array, names: tuple[str, ...] | None) 
                 f"{name_cell('queries', row, column, names)} is too large for float64 once standardized: "
                 "check that its units are those of the fitted rows"
             )
-    return Queries(len(values), values.shape[1], values.__getitem__, scaling)
+    return Queries(len(values), values.shape[1], values.__getitem__, scaling, None, project)

@@ -20,17 +20,23 @@ from vicinal.values.table import Array
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """`outcomes` are the rows' class numbers or targets."""
+    """`outcomes` are the rows' class numbers or targets.
+
+    The index holds the rows as they were sent, or under PCA their components. Then `sent` holds the rows.
+    """
 
     index: Index
     sequences: Array
     outcomes: Array | None
+    sent: Array | None = None
 
     @property
     def bytes(self) -> int:
-        return (
-            self.index.bytes + self.sequences.nbytes + (0 if self.outcomes is None else self.outcomes.nbytes)
-        )
+        arrays = (self.sequences, self.outcomes, self.sent)
+        return self.index.bytes + sum(array.nbytes for array in arrays if array is not None)
+
+    def values_at(self, positions: Array) -> Array:
+        return self.index.values_at(positions) if self.sent is None else np.asarray(self.sent[positions])
 
     def sequences_at(self, positions: Array) -> Array:
         first, last = self.sequences[0], self.sequences[-1]
@@ -74,6 +80,11 @@ class Segments:
         return all(finite)
 
     def values_at(self, positions: Array) -> Array:
+        """Rows as they were sent."""
+        return self._take(Segment.values_at, positions)
+
+    def indexed_at(self, positions: Array) -> Array:
+        """Rows as the index holds them: under PCA their components, and otherwise as they were sent."""
         return self._take(lambda segment, at: segment.index.values_at(at), positions)
 
     def ids_at(self, positions: Array) -> Array:

@@ -15,6 +15,7 @@ from vicinal.core.search.nearest import shortlist_for
 from vicinal.core.search.shortlist import LENGTHS
 from vicinal.values.job import Job
 from vicinal.values.metric import METRIC_NAMES, MetricChoice
+from vicinal.values.pca import Pca
 from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest
 from vicinal.values.table import CELL_TYPES, Table
 
@@ -44,6 +45,7 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
             metric = MetricChoice(name, 3 if name == "minkowski" else None)
             list(model.predict_blocks(PredictRequest(rows, 2, metric=metric), job))
     list(on_tiles.predict_blocks(PredictRequest(rows, 2, metric=MetricChoice(haversine)), job))
+    LocalModel.fit(FitRequest(rows, pca=Pca(1)), job)
     on_tree.pairwise(PairwiseRequest(), job).whole()
     if marker:
         with suppress(OSError):

@@ -11,6 +11,7 @@ from vicinal.values.errors import InvalidInput, NotFound, quoted
 from vicinal.values.metric import MetricChoice
 from vicinal.values.options import flag, one_of, real_number, whole_number
 from vicinal.values.outcomes import as_labels, as_targets
+from vicinal.values.pca import Pca
 from vicinal.values.table import Array, Table
 
 DEFAULT_K = 5
@@ -40,6 +41,7 @@ class FitRequest:
     labels: Array | None = None
     targets: Array | None = None
     standardize: bool = False
+    pca: Pca | None = None
 
     def __post_init__(self) -> None:
         require_cells(self.rows)

@@ -29,6 +29,10 @@ class ModelInfo:
     has_targets: bool
     version: int
     bytes: int
+    pca: int | None = None
+    """How many principal components it measures, which explain `variance_share` of the variance."""
+    whiten: bool = False
+    variance_share: float | None = None
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,8 @@ class FitRequest(_message.Message):
     P_FIELD_NUMBER: _builtins.int
     STANDARDIZE_FIELD_NUMBER: _builtins.int
     REPLACE_FIELD_NUMBER: _builtins.int
+    PCA_FIELD_NUMBER: _builtins.int
+    WHITEN_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model's name: 1 to 255 printable characters."""
     metric: _builtins.str
@@ -84,6 +86,12 @@ class FitRequest(_message.Message):
     """Whether to center and scale each column by the mean and standard deviation of these rows."""
     replace: _builtins.bool
     """Whether to replace a model of this name. Without it, a name in use is ALREADY_EXISTS."""
+    pca: _builtins.float
+    """Measures principal components, found after standardizing, in place of the columns: this many, or if it
+    is between 0 and 1, the fewest that explain more than this share of the variance. Unset means no PCA.
+    """
+    whiten: _builtins.bool
+    """With `pca`: whether to give each component a variance of 1."""
     @_builtins.property
     def rows(self) -> _arrays_pb2.Matrix:
         """At least one row, of at least one column."""
@@ -107,19 +115,25 @@ class FitRequest(_message.Message):
         p: _builtins.float | None = ...,
         standardize: _builtins.bool = ...,
         replace: _builtins.bool = ...,
+        pca: _builtins.float | None = ...,
+        whiten: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "labels", b"labels", "metric", b"metric", "p", b"p", "rows", b"rows", "targets", b"targets"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "labels", b"labels", "metric", b"metric", "p", b"p", "pca", b"pca", "rows", b"rows", "targets", b"targets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "labels", b"labels", "metric", b"metric", "model", b"model", "p", b"p", "replace", b"replace", "rows", b"rows", "standardize", b"standardize", "targets", b"targets"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "labels", b"labels", "metric", b"metric", "model", b"model", "p", b"p", "pca", b"pca", "replace", b"replace", "rows", b"rows", "standardize", b"standardize", "targets", b"targets", "whiten", b"whiten"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__metric: _TypeAlias = _typing.Literal["metric"]  # noqa: Y015
     _WhichOneofArgType__metric: _TypeAlias = _typing.Literal["_metric", b"_metric"]  # noqa: Y015
     _WhichOneofReturnType__p: _TypeAlias = _typing.Literal["p"]  # noqa: Y015
     _WhichOneofArgType__p: _TypeAlias = _typing.Literal["_p", b"_p"]  # noqa: Y015
+    _WhichOneofReturnType__pca: _TypeAlias = _typing.Literal["pca"]  # noqa: Y015
+    _WhichOneofArgType__pca: _TypeAlias = _typing.Literal["_pca", b"_pca"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__metric) -> _WhichOneofReturnType__metric | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__p) -> _WhichOneofReturnType__p | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pca) -> _WhichOneofReturnType__pca | None: ...
 
 Global___FitRequest: _TypeAlias = FitRequest  # noqa: Y015
 
@@ -699,6 +713,9 @@ class ModelInfo(_message.Message):
     HAS_TARGETS_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     BYTES_FIELD_NUMBER: _builtins.int
+    PCA_FIELD_NUMBER: _builtins.int
+    WHITEN_FIELD_NUMBER: _builtins.int
+    VARIANCE_SHARE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name that it was fitted under."""
     rows: _builtins.int
@@ -719,6 +736,12 @@ class ModelInfo(_message.Message):
     """The name's version, which each fit and drop raises."""
     bytes: _builtins.int
     """The memory that it takes."""
+    pca: _builtins.int
+    """How many principal components it measures, if it was fitted with `pca`."""
+    whiten: _builtins.bool
+    """Whether those components are scaled to a variance of 1."""
+    variance_share: _builtins.float
+    """The share of the variance that they explain."""
     @_builtins.property
     def feature_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The features' names, or none if it was fitted without them."""
@@ -737,14 +760,26 @@ class ModelInfo(_message.Message):
         has_targets: _builtins.bool = ...,
         version: _builtins.int = ...,
         bytes: _builtins.int = ...,
+        pca: _builtins.int | None = ...,
+        whiten: _builtins.bool = ...,
+        variance_share: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "p", b"p"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_variance_share", b"_variance_share", "p", b"p", "pca", b"pca", "variance_share", b"variance_share"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "bytes", b"bytes", "columns", b"columns", "feature_names", b"feature_names", "has_labels", b"has_labels", "has_targets", b"has_targets", "metric", b"metric", "name", b"name", "p", b"p", "rows", b"rows", "standardize", b"standardize", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_variance_share", b"_variance_share", "bytes", b"bytes", "columns", b"columns", "feature_names", b"feature_names", "has_labels", b"has_labels", "has_targets", b"has_targets", "metric", b"metric", "name", b"name", "p", b"p", "pca", b"pca", "rows", b"rows", "standardize", b"standardize", "variance_share", b"variance_share", "version", b"version", "whiten", b"whiten"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__p: _TypeAlias = _typing.Literal["p"]  # noqa: Y015
     _WhichOneofArgType__p: _TypeAlias = _typing.Literal["_p", b"_p"]  # noqa: Y015
+    _WhichOneofReturnType__pca: _TypeAlias = _typing.Literal["pca"]  # noqa: Y015
+    _WhichOneofArgType__pca: _TypeAlias = _typing.Literal["_pca", b"_pca"]  # noqa: Y015
+    _WhichOneofReturnType__variance_share: _TypeAlias = _typing.Literal["variance_share"]  # noqa: Y015
+    _WhichOneofArgType__variance_share: _TypeAlias = _typing.Literal["_variance_share", b"_variance_share"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__p) -> _WhichOneofReturnType__p | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pca) -> _WhichOneofReturnType__pca | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__variance_share) -> _WhichOneofReturnType__variance_share | None: ...
 
 Global___ModelInfo: _TypeAlias = ModelInfo  # noqa: Y015
 

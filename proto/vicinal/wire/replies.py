@@ -56,5 +56,5 @@ def write_model_info(info: ModelInfo) -> service_pb2.ModelInfo:
 def read_model_info(message: service_pb2.ModelInfo) -> ModelInfo:
     values = {field.name: getattr(message, field.name) for field in fields(ModelInfo)}
     values["feature_names"] = tuple(message.feature_names) or None
-    values["p"] = message.p if message.HasField("p") else None
+    values |= {name: None for name in ("p", "pca", "variance_share") if not message.HasField(name)}
     return ModelInfo(**values)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from vicinal.values.errors import InvalidInput
 from vicinal.values.metric import MetricChoice
+from vicinal.values.pca import Pca
 from vicinal.values.requests import DEFAULT_K, FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
 from vicinal.values.table import Table
 from vicinal.wire.formats import Reader
@@ -20,6 +21,8 @@ def write_fit(model: str, request: FitRequest, replace: bool) -> Iterator[Part]:
         metric=request.metric.name,
         p=request.metric.p,
         standardize=request.standardize,
+        pca=request.pca and request.pca.keep,
+        whiten=request.pca and request.pca.whiten,
         replace=replace,
     )
 
@@ -27,8 +30,18 @@ def write_fit(model: str, request: FitRequest, replace: bool) -> Iterator[Part]:
 def read_fit(sent: Reader) -> FitRequest:
     rows = _required(sent, "rows")
     return FitRequest(
-        rows, read_metric(sent), sent.array("labels"), sent.array("targets"), sent.head.standardize
+        rows,
+        read_metric(sent),
+        sent.array("labels"),
+        sent.array("targets"),
+        sent.head.standardize,
+        read_pca(sent),
     )
+
+
+def read_pca(sent: Reader) -> Pca | None:
+    keep = sent.option("pca")
+    return Pca.checked(int(keep) if keep is not None and keep.is_integer() else keep, sent.head.whiten)
 
 
 def write_query(model: str, request: QueryRequest) -> Iterator[Part]:

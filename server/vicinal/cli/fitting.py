@@ -42,6 +42,8 @@ class Training:
                 labels=self.rows.labels,
                 targets=self.rows.targets,
                 standardize=self.fitting.standardize,
+                pca=self.fitting.pca,
+                whiten=self.fitting.whiten,
                 replace=replace,
                 progress=report,
             )

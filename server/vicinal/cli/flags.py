@@ -27,6 +27,8 @@ class Fitting:
     metric: str | None
     p: float | None
     standardize: bool
+    pca: float | None
+    whiten: bool
     metric_plugin: tuple[str, ...]
 
 
@@ -123,6 +125,14 @@ fitting = _group(
     ),
     click.option("--p", type=float, help="Minkowski's order."),
     click.option("--standardize", is_flag=True, help="Give each feature mean 0 and deviation 1."),
+    click.option(
+        "--pca",
+        type=float,
+        metavar="N|SHARE",
+        callback=lambda _context, _flag, keep: int(keep) if keep is not None and keep.is_integer() else keep,
+        help="Measure N principal components, or enough for a share of the variance such as 0.95.",
+    ),
+    click.option("--whiten", is_flag=True, help="Give each principal component variance 1."),
     _group(
         "roles",
         Roles,

@@ -105,8 +105,9 @@ def _from_server(inputs: Inputs, sheet: Sheet | None, client: Client) -> Source:
     fitting = inputs.fitting
     refuse_ids(fitting.roles.id)
     refuse_plugins(fitting.metric_plugin)
-    if fitting.standardize:
-        raise InvalidInput("--standardize is fixed when a model is fitted: give it to `vicinal fit`")
+    for flag in ("standardize", "pca", "whiten"):
+        if getattr(fitting, flag):
+            raise InvalidInput(f"--{flag} is fixed when a model is fitted: give it to `vicinal fit`")
     if fitting.layout != Layout():
         raise InvalidInput(
             "with --server, QUERIES is the only file: use its flags, such as --queries-delimiter"

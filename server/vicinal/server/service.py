@@ -56,6 +56,7 @@ class Service:
         name, replace = call.sent.head.model, call.sent.head.replace
         self._registry.require_free(name, replace)
         requests.read_metric(call.sent).resolve()
+        requests.read_pca(call.sent)
         # gRPC can end a cancelled stream as if it were whole. Its first part declared what must follow,
         # so reading refuses an upload that was cut short.
         model = LocalModel.fit(requests.read_fit(call.receive()), call.job, borrow=True)

@@ -11,6 +11,7 @@ _SHOWN = (
     "metric",
     "p",
     "standardize",
+    "pca",
     "has_labels",
     "has_targets",
     "version",

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -62,6 +63,27 @@ def test_predictions_match_a_pipeline_on_wine(api):
     model = api.fit(frame[::2], labels=labels[::2], standardize=True, pca=0.8)
     shares = model.predict(frame[1::2].iloc[:, ::-1], 7).probabilities
     assert_allclose(shares, steps.predict_proba(frame[1::2]))
+
+
+@pytest.mark.parametrize("pca", [2, 0.8])
+def test_tuning_fits_pca_again_in_each_fold(api, pca):
+    rows, folds, ks = correlated(120, 10), np.arange(120) % 4, [1, 3, 9]
+    labels = rows[:, 0] > rows[:, 1]
+    steps = make_pipeline(StandardScaler(), PCA(pca, whiten=True), KNeighborsClassifier())
+    grid = GridSearchCV(steps, {"kneighborsclassifier__n_neighbors": ks}, cv=PredefinedSplit(folds))
+    model = api.fit(rows, labels=labels, standardize=True, pca=pca, whiten=True)
+    assert_allclose(
+        model.tune(ks, folds=folds).scores[0], grid.fit(rows, labels).cv_results_["mean_test_score"]
+    )
+    with pytest.raises(InvalidInput, match="leak into the PCA"):
+        api.fit(rows, labels=labels, pca=pca).tune(folds="loo")
+
+
+def test_diagnosing_looks_at_the_components(api):
+    rows = correlated(200, 10)
+    found, variances = api.fit(rows, pca=2).diagnose(), PCA(2).fit(rows).explained_variance_
+    assert found.column_names == ("component 1", "component 2")
+    assert_allclose(found.column_shares, variances / variances.sum())
 
 
 @pytest.mark.parametrize("cpu", runnable_cpus())

@@ -114,7 +114,8 @@ class LocalModel:
     def refitted(self, positions: Array, metric: Metric, standardize: bool, job: Job) -> "LocalModel":
         """A fit of some of the rows alone, numbered afresh and without their outcomes."""
         rows = Table(self.segments.values_at(positions))
-        request = FitRequest(rows, metric.as_choice(), standardize=standardize)
+        pca = self.projection.asked if self.projection else None
+        request = FitRequest(rows, metric.as_choice(), standardize=standardize, pca=pca)
         return LocalModel.fit(request, job, borrow=True, paths=self.paths)
 
     def named(self, name: str, version: int) -> "LocalModel":

@@ -45,7 +45,7 @@ class _Sample:
 
 def diagnose(model: LocalModel, request: DiagnoseRequest, job: Job) -> Diagnosis:
     chosen = request.metric.resolve(model.metric)
-    metric, random = chosen.simplified(), np.random.default_rng(request.seed)
+    metric, random = model._metric(request.metric), np.random.default_rng(request.seed)
     stored = model._queries(None, None, metric)
     asked = stored if request.queries is None else model._queries(request.queries, None, metric)
     if not asked.count:
@@ -60,9 +60,11 @@ def diagnose(model: LocalModel, request: DiagnoseRequest, job: Job) -> Diagnosis
     spacing = found if asked is stored else exam.search(_Sample.of(stored, _PROBES, random), are_stored=True)
     shares = _column_shares(probes.values, rows.values)
     names = model.feature_names or tuple(f"column {place}" for place in range(len(shares)))
+    if model.projection is not None:
+        names = tuple(f"component {place + 1}" for place in range(len(shares)))
 
     warnings: list[str] = []
-    if metric.name in _WEIGH_BY_SCALE:
+    if metric.name in _WEIGH_BY_SCALE and model.projection is None:
         warnings += advice.of_swamping(shares, names, model.info().standardize)
     if metric.name == "hamming":
         warnings += advice.of_measured_values(few.values, names)

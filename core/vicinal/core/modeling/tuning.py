@@ -39,9 +39,11 @@ def tune(model: LocalModel, request: TuneRequest, job: Job) -> Tuning:
     folds = Folds.of(request.folds, rows, None if model.classes is None else outcomes, request.vote.seed)
     ks = _ks(request.ks, folds.fewest_training_rows())
     standardize = model.info().standardize if request.standardize is None else request.standardize
-    if folds.leave_one_out and standardize and any(metric.name != "hamming" for metric in metrics):
+    is_scaled = standardize and any(metric.name != "hamming" for metric in metrics)
+    if folds.leave_one_out and (is_scaled or model.projection):
+        leak = "standardizing" if is_scaled else "PCA"
         raise InvalidInput(
-            "with 'loo' each held-out row would leak into the standardizing, which is fitted on all the "
+            f"with 'loo' each held-out row would leak into the {leak}, which is fitted on all the "
             "rows: give folds a count, such as 10, and it is fitted again for each"
         )
     validation = _Validation(model, outcomes, folds, ks, standardize, request.vote, job)

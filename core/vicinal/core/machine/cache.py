@@ -24,6 +24,8 @@ def cache_directory(module: str) -> Path | None:
 
     It is named for the module's source and all that it imports: numba misses an edit in another file.
     """
+    if not module.startswith("vicinal."):
+        return None
     digest = hashlib.sha256(f"{numba.__version__} {llvmlite.__version__}".encode())
     sources = [module.removeprefix("vicinal.")]
     for source in sources:

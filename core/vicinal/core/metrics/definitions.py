@@ -21,6 +21,7 @@ from vicinal.core.machine.lanes import (
     when,
     where,
 )
+from vicinal.core.rows.panels import LANES
 
 Term = Callable[[Value, Value], Value]
 
@@ -29,7 +30,7 @@ _LEAST_PLAIN_SUM = 2.0**-900
 
 @dataclass(frozen=True)
 class Pairs:
-    """Pairs of a query and a row, one pair to a lane."""
+    """Pairs of a query and a row, one pair to a lane: each query in turn with the same 16 rows."""
 
     feature: Callable[[Value], tuple[Value, Value]]
     columns: Value
@@ -46,6 +47,13 @@ class Pairs:
 
     def sum(self, term: Term) -> Value:
         return self.fold(Value.__add__, term)[0]
+
+    def of_query(self, value: Value) -> Value:
+        """The same value, if it depends on the query alone. Saying so spares computing it in every lane."""
+        return value.pick(lane - lane % LANES for lane in range(self.width))
+
+    def of_row(self, value: Value) -> Value:
+        return value.pick(lane % LANES for lane in range(self.width))
 
 
 def euclidean(pairs: Pairs) -> Value:
@@ -75,6 +83,7 @@ def cosine(pairs: Pairs) -> Value:
             lambda a, _: _square(of_a(a)),
             lambda _, b: _square(of_b(b)),
         )
+        aa, bb = pairs.of_query(aa), pairs.of_row(bb)
         return where(ab.equals(0), 1, minimum(maximum(1 - ab / sqrt(aa * bb), 0), 2)), aa, bb
 
     def rescaled() -> Value:

@@ -13,7 +13,7 @@ from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.lanes import F32, I8, I32, Value, maximum, minimum, multiply_add, sqrt, where
 from vicinal.core.search.filters import encodings
 from vicinal.core.search.filters.byte_dot import add_byte_products
-from vicinal.core.search.filters.encodings import INFLATE, MOST_COLUMNS, TINY, Encoding, rounding
+from vicinal.core.search.filters.encodings import INFLATE, MOST_COLUMNS, Encoding, rounding
 from vicinal.core.search.filters.power import EXP_ERROR, LARGEST_EXPONENT, LOG_ERROR, rough_power
 from vicinal.values.metric import Metric
 
@@ -165,24 +165,19 @@ def _judge_ratios(setting: Setting, tally: Tally) -> Verdict:
 def _judge_powers(setting: Setting, tally: Tally) -> Verdict:
     """The filter space is the distance for p > 1, and the sum of powers, itself a metric, for p < 1.
 
-    In both, the errors of the two logarithms and the two exponentials count at most once each. Powers
-    that were held up at 2⁻¹⁰⁰ add at most `floor`; any that was held down voids the upper bound.
+    In both, the errors of the two logarithms and the two exponentials count at most once each, and a third
+    share is to spare. Powers that were held up at 2⁻¹⁰⁰ fit in that unless the total is below 2⁻⁶⁸, which
+    voids the lower bound. Any that was held down voids the upper one.
     """
-    columns, root = setting.words.to(F32), 1 / maximum(setting.p, 1)
-    estimate = rough_power(tally.total, root)
-    moved = _narrowing(tally.row, 1) + _narrowing(tally.query, 1) + TINY
-    floor = rough_power(columns * 2.0 ** (1 - LARGEST_EXPONENT), root)
-    error = (rough_power(moved, minimum(setting.p, 1)) * columns * 2 + floor) * 2
-    error = where(moved < math.inf, error, math.inf)
-    near, bounds = _within(
-        estimate, rounding(setting.words) + 3 * (LOG_ERROR + EXP_ERROR), error, tally.reach
+    columns, estimate = setting.words.to(F32), rough_power(tally.total, 1 / maximum(setting.p, 1))
+    share = rounding(setting.words) + 3 * (LOG_ERROR + EXP_ERROR)
+    moved = _narrowing(tally.row, 1) + _narrowing(tally.query, 1)
+    error = where(moved < math.inf, rough_power(moved, minimum(setting.p, 1)) * columns * 2, math.inf)
+    lower = where(tally.total > 2.0 ** (32 - LARGEST_EXPONENT), estimate * (1 - share) - error, 0)
+    is_whole = tally.total < 2.0 ** (LARGEST_EXPONENT - 1)
+    return Verdict(
+        lower <= tally.reach, lambda: (lower, where(is_whole, estimate * (1 + share) + error, math.inf))
     )
-
-    def guarded() -> tuple[Value, Value]:
-        lower, upper = bounds()
-        return lower, where(tally.total < 2.0 ** (LARGEST_EXPONENT - 1), upper, math.inf)
-
-    return Verdict(near, guarded)
 
 
 BYTE_PRODUCT = Filter(

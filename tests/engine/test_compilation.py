@@ -1,0 +1,81 @@
+"""Compilation is cached, and never lands on a request."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from vicinal import core
+from vicinal.core.machine import cache
+
+AFTER_WARMING = """
+import numpy as np
+from tests.engine.tables import KINDS, METRICS
+from vicinal import core
+from vicinal.core.machine.kernels import KERNELS
+from vicinal.core.machine.routines import routine
+
+said = []
+core.warm_up(said.append)
+assert not said, said
+assert not [kernel for kernel in KERNELS if kernel.stats.cache_misses], "the cache was not used"
+compiled = lambda: ([len(kernel.signatures) for kernel in KERNELS], routine.cache_info().currsize)
+before = compiled()
+for kind in ("normal", "tied", "clumped", "duplicates"):
+    for columns in (1, 3, 20):
+        rows = KINDS[kind](np.random.default_rng(0), (3000, columns))
+        rows.flags.writeable = False
+        groups = np.arange(len(rows)) % 3
+        for model in (core.fit(rows, labels=groups, standardize=True), core.fit(rows, targets=rows)):
+            for metric in METRICS[:7]:
+                for queries in (rows[:0], rows[:1], rows[:80:2], np.asfortranarray(rows[:60])):
+                    for k in (1, 20, 50, 100):
+                        model.predict(queries, k, weights="distance", ties="random", **metric)
+                    model.query_radius(queries, 1, **metric)
+                model.pairwise(rows[:2], **metric)
+            model.query_stored([1, 2], k=2)
+        core.pairwise(rows[:9], rows)
+assert compiled() == before, [kernel for kernel, count in zip(KERNELS, before[0]) if len(kernel.signatures) > count]
+"""
+
+
+def test_nothing_compiles_after_warming_up():
+    core.warm_up()
+    subprocess.run(
+        [sys.executable, "-c", AFTER_WARMING], cwd=Path(__file__).parents[2], check=True, timeout=300
+    )
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    (tmp_path / "core").mkdir()
+    for name, text in {
+        "top": "from vicinal.core import (\n    middle,\n)",
+        "middle": "from vicinal.core.bottom import LIMIT",
+        "bottom": "LIMIT = 1",
+        "aside": "",
+    }.items():
+        (tmp_path / f"core/{name}.py").write_text(text)
+    monkeypatch.setattr(cache, "_PACKAGE", tmp_path)
+    monkeypatch.setattr(cache, "_read", cache._read.__wrapped__)
+    monkeypatch.setenv("VICINAL_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path
+
+
+def directory():
+    return cache.cache_directory.__wrapped__("vicinal.core.top")
+
+
+def test_an_edit_to_anything_imported_changes_the_directory(package):
+    first = directory()
+    (package / "core/aside.py").write_text("LIMIT = 2")
+    assert directory() == first
+    (package / "core/bottom.py").write_text("LIMIT = 2")
+    assert directory() != first
+    assert first.stat().st_mode & 0o077 == 0
+
+
+def test_no_place_to_write_means_no_cache(package):
+    (package / "cache").touch()
+    assert directory() is None

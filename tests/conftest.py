@@ -22,6 +22,7 @@ def remote(shared_client):
     """The client in the shape of `core`: a fit needs no name, and is dropped when the test ends."""
     yield SimpleNamespace(
         fit=lambda rows, **options: shared_client.fit(f"m{uuid.uuid4().hex}", rows, **options),
+        cluster=shared_client.cluster,
         pairwise=shared_client.pairwise,
         pairwise_blocks=shared_client.pairwise_blocks,
     )

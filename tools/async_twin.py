@@ -11,10 +11,11 @@ TWINNED = {
     "core/vicinal/values/results.py": ["DistanceTable"],
     "core/vicinal/values/model.py": ["Backend", "Model"],
     "client/vicinal/client/connection.py": ["Connection"],
-    "client/vicinal/client/remote.py": ["RemoteModel", "open_table", "TableDownload"],
+    "client/vicinal/client/remote.py": ["RemoteModel", "fetch_groups", "open_table", "TableDownload"],
     "client/vicinal/client/client.py": ["Client"],
 }
 AWAITED_CALLS = {
+    *("aclose", "async_fetch_groups"),
     *("_distances", "_search", "anext", "async_open_table", "async_unary", "call", "close", "cluster"),
     *("diagnose", "exchange", "fill", "info", "pairwise", "predict", "query", "tune", "whole"),
 }
@@ -23,6 +24,7 @@ STREAMS = {"messages"}
 
 REPLACED = {
     r"\bnext\(": "anext(",
+    r"messages\.close\(": "messages.aclose(",
     r"__(enter|exit)__": r"__a\1__",
     r"channel\.(unary|stream)\(": r"channel.async_\1(",
     r"(-> |messages: )Iterator\[": r"\1AsyncIterator[",

@@ -2,6 +2,7 @@
 
 from vicinal.client.async_twin import AsyncClient, AsyncModel
 from vicinal.client.client import Client
+from vicinal.values.clustering import Clustering
 from vicinal.values.diagnosis import Breach, Diagnosis
 from vicinal.values.errors import (
     AlreadyExists,
@@ -26,6 +27,7 @@ __all__ = [
     "Breach",
     "Cancelled",
     "Client",
+    "Clustering",
     "DeadlineExceeded",
     "Diagnosis",
     "InvalidInput",

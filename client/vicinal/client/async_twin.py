@@ -24,7 +24,7 @@ from vicinal.values.requests import DEFAULT_K, FitRequest, PairwiseRequest, Pred
 from vicinal.values.results import BLOCK_BYTES, Hits, ModelInfo, Neighbors, Prediction, ServerInfo
 from vicinal.values.table import Array
 from vicinal.values.tuning import DEFAULT_FOLDS, TuneRequest, Tuning
-from vicinal.wire import modeling, replies, requests, rpcs
+from vicinal.wire import clustering, modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import Part, one_message, stream_messages
 from vicinal.wire.limits import model_name
@@ -299,6 +299,27 @@ class AsyncRemoteModel:
         parts = modeling.write_diagnose(self._name, request)
         return modeling.read_diagnosis(await self._connection.call(rpcs.DIAGNOSE, parts))
 
+    async def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering:
+        return await async_fetch_groups(self._connection, self._name, request, progress)
+
+
+async def async_fetch_groups(
+    connection: AsyncConnection, model: str | None, request: ClusterRequest, progress: Progress | None
+) -> Clustering:
+    """Always by stream: a unary reply that turned out too large would have to be worked out twice."""
+    sent = stream_messages(clustering.write_request(model, request, progress is not None))
+    messages = connection.channel.async_stream(rpcs.CLUSTER.stream_name, sent)
+    try:
+        reply = rpcs.CLUSTER.reply.read_first(await anext(messages))
+        while progress is not None and reply.head.HasField("progress"):
+            progress(reply.head.progress.done, reply.head.progress.total)
+            reply = rpcs.CLUSTER.reply.read_first(await anext(messages))
+        async for message in messages:
+            reply.add(message)
+    finally:
+        await messages.aclose()
+    return clustering.read_result(reply, request.method)
+
 
 async def async_open_table(
     connection: AsyncConnection, model: str | None, request: PairwiseRequest
@@ -437,6 +458,25 @@ class AsyncClient:
         )
         async for item in table.blocks():
             yield item
+
+    async def cluster(
+        self,
+        rows: Any,
+        method: str,
+        *,
+        metric: str | None = None,
+        p: float | None = None,
+        standardize: bool = False,
+        progress: Progress | None = None,
+        **options: object,
+    ) -> Clustering:
+        """Groups among the rows. `options` are the method's own, such as `radius` or `n_clusters`.
+
+        `progress(done, total)` is told how far the work has come. If it raises, the work stops.
+        """
+        chosen = Method.checked(method, options)
+        request = ClusterRequest(chosen, MetricChoice(metric, p), as_table(rows, "rows"), standardize)
+        return await async_fetch_groups(self._connection, None, request, progress)
 
     async def close(self) -> None:
         """Cancel the calls in progress, and disconnect."""

@@ -7,7 +7,7 @@ status of a call that is refused during its upload.
 import asyncio
 import os
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -54,12 +54,12 @@ class Channel:
             reply: bytes = call.result()
             return reply
 
-    def stream(self, name: str | None, request: Iterator[bytes]) -> Iterator[bytes]:
+    def stream(self, name: str | None, request: Iterator[bytes]) -> Generator[bytes, None, None]:
         """The reply's messages. Dropping the iterator cancels the call."""
         with self._started(name, request) as call:
             yield from call
 
-    async def async_stream(self, name: str | None, request: Iterator[bytes]) -> AsyncIterator[bytes]:
+    async def async_stream(self, name: str | None, request: Iterator[bytes]) -> AsyncGenerator[bytes, None]:
         # A thread of its own, because a long call must not hold one of the few that the loop has.
         with ThreadPoolExecutor(1, "vicinal-stream") as reader, self._started(name, request) as call:
             while (message := await asyncio.wrap_future(reader.submit(next, call, None))) is not None:

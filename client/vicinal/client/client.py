@@ -6,9 +6,11 @@ from typing import Any, Self
 from vicinal.client.connection import Connection
 from vicinal.client.endpoint import DEFAULT_ADDRESS, Endpoint
 from vicinal.client.progress import Upload
-from vicinal.client.remote import RemoteModel, open_table
+from vicinal.client.remote import RemoteModel, fetch_groups, open_table
+from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.errors import VicinalError
+from vicinal.values.job import Progress
 from vicinal.values.metric import MetricChoice
 from vicinal.values.model import Model
 from vicinal.values.options import flag, refuse_unknown
@@ -122,6 +124,25 @@ class Client:
         refuse_unknown(unknown)
         table = open_table(self._connection, None, PairwiseRequest.between(a, b, MetricChoice(metric, p)))
         return table.blocks()
+
+    def cluster(
+        self,
+        rows: Any,
+        method: str,
+        *,
+        metric: str | None = None,
+        p: float | None = None,
+        standardize: bool = False,
+        progress: Progress | None = None,
+        **options: object,
+    ) -> Clustering:
+        """Groups among the rows. `options` are the method's own, such as `radius` or `n_clusters`.
+
+        `progress(done, total)` is told how far the work has come. If it raises, the work stops.
+        """
+        chosen = Method.checked(method, options)
+        request = ClusterRequest(chosen, MetricChoice(metric, p), as_table(rows, "rows"), standardize)
+        return fetch_groups(self._connection, None, request, progress)
 
     def close(self) -> None:
         """Cancel the calls in progress, and disconnect."""

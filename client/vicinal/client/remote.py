@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from vicinal.client.connection import Connection
+from vicinal.values.clustering import Clustering, ClusterRequest
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
+from vicinal.values.job import Progress
 from vicinal.values.requests import PairwiseRequest, PredictRequest, QueryRequest
 from vicinal.values.results import DistanceTable, Hits, ModelInfo, Prediction
 from vicinal.values.table import Array
 from vicinal.values.tuning import TuneRequest, Tuning
-from vicinal.wire import modeling, replies, requests, rpcs
+from vicinal.wire import clustering, modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import stream_messages
 
@@ -48,6 +50,27 @@ class RemoteModel:
     def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
         parts = modeling.write_diagnose(self._name, request)
         return modeling.read_diagnosis(self._connection.call(rpcs.DIAGNOSE, parts))
+
+    def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering:
+        return fetch_groups(self._connection, self._name, request, progress)
+
+
+def fetch_groups(
+    connection: Connection, model: str | None, request: ClusterRequest, progress: Progress | None
+) -> Clustering:
+    """Always by stream: a unary reply that turned out too large would have to be worked out twice."""
+    sent = stream_messages(clustering.write_request(model, request, progress is not None))
+    messages = connection.channel.stream(rpcs.CLUSTER.stream_name, sent)
+    try:
+        reply = rpcs.CLUSTER.reply.read_first(next(messages))
+        while progress is not None and reply.head.HasField("progress"):
+            progress(reply.head.progress.done, reply.head.progress.total)
+            reply = rpcs.CLUSTER.reply.read_first(next(messages))
+        for message in messages:
+            reply.add(message)
+    finally:
+        messages.close()  # If `progress` raised, this stops the server's work.
+    return clustering.read_result(reply, request.method)
 
 
 def open_table(connection: Connection, model: str | None, request: PairwiseRequest) -> DistanceTable:

@@ -23,10 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from vicinal.v1 import arrays_pb2 as vicinal_dot_v1_dot_arrays__pb2
+from vicinal.v1 import clustering_pb2 as vicinal_dot_v1_dot_clustering__pb2
 from vicinal.v1 import modeling_pb2 as vicinal_dot_v1_dot_modeling__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18vicinal/v1/service.proto\x12\nvicinal.v1\x1a\x17vicinal/v1/arrays.proto\x1a\x19vicinal/v1/modeling.proto\"\x8d\x02\n\nFitRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12 \n\x04rows\x18\x02 \x01(\x0b\x32\x12.vicinal.v1.Matrix\x12\"\n\x06labels\x18\x03 \x01(\x0b\x32\x12.vicinal.v1.Column\x12$\n\x07targets\x18\x04 \x01(\x0b\x32\x13.vicinal.v1.Targets\x12\x13\n\x06metric\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x01p\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x0bstandardize\x18\x07 \x01(\x08\x12\x0f\n\x07replace\x18\x08 \x01(\x08\x12\x10\n\x03pca\x18\t \x01(\x01H\x02\x88\x01\x01\x12\x0e\n\x06whiten\x18\n \x01(\x08\x42\t\n\x07_metricB\x04\n\x02_pB\x06\n\x04_pca\"\x1e\n\x0b\x46itResponse\x12\x0f\n\x07version\x18\x01 \x01(\x03\"8\n\x10\x46itStreamRequest\x12$\n\x04part\x18\x01 \x01(\x0b\x32\x16.vicinal.v1.FitRequest\":\n\x11\x46itStreamResponse\x12%\n\x04part\x18\x01 \x01(\x0b\x32\x17.vicinal.v1.FitResponse\"\x92\x02\n\x0cQueryRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x07queries\x18\x02 \x01(\x0b\x32\x12.vicinal.v1.Matrix\x12\x1f\n\x03ids\x18\x03 \x01(\x0b\x32\x12.vicinal.v1.Column\x12\x12\n\nall_stored\x18\x04 \x01(\x08\x12\x0e\n\x01k\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12\x13\n\x06radius\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\x05limit\x18\x07 \x01(\x03H\x02\x88\x01\x01\x12\x13\n\x06metric\x18\x08 \x01(\tH\x03\x88\x01\x01\x12\x0e\n\x01p\x18\t \x01(\x01H\x04\x88\x01\x01\x12\x0f\n\x07include\x18\n \x03(\tB\x04\n\x02_kB\t\n\x07_radiusB\x08\n\x06_limitB\t\n\x07_metricB\x04\n\x02_p\"\xae\x01\n\rQueryResponse\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x0e\n\x06\x63ounts\x18\x02 \x03(\x10\x12\x11\n\tdistances\x18\x03 \x03(\x01\x12\x1f\n\x03ids\x18\x04 \x01(\x0b\x32\x12.vicinal.v1.Column\x12\"\n\x06labels\x18\x05 \x01(\x0b\x32\x12.vicinal.v1.Column\x12$\n\x07targets\x18\x06 \x01(\x0b\x32\x13.vicinal.v1.Targets\"<\n\x12QueryStreamRequest\x12&\n\x04part\x18\x01 \x01(\x0b\x32\x18.vicinal.v1.QueryRequest\">\n\x13QueryStreamResponse\x12\'\n\x04part\x18\x01 \x01(\x0b\x32\x19.vicinal.v1.QueryResponse\"\xee\x01\n\x0ePredictRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x07queries\x18\x02 \x01(\x0b\x32\x12.vicinal.v1.Matrix\x12\x0e\n\x01k\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x14\n\x07weights\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04ties\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x10\n\x08\x62\x61lanced\x18\x06 \x01(\x08\x12\x0c\n\x04seed\x18\x07 \x01(\x03\x12\x13\n\x06metric\x18\x08 \x01(\tH\x03\x88\x01\x01\x12\x0e\n\x01p\x18\t \x01(\x01H\x04\x88\x01\x01\x42\x04\n\x02_kB\n\n\x08_weightsB\x07\n\x05_tiesB\t\n\x07_metricB\x04\n\x02_p\"\xa8\x01\n\x0fPredictResponse\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\"\n\x06labels\x18\x02 \x01(\x0b\x32\x12.vicinal.v1.Column\x12#\n\x07\x63lasses\x18\x03 \x01(\x0b\x32\x12.vicinal.v1.Column\x12\x15\n\rprobabilities\x18\x04 \x03(\x01\x12$\n\x07targets\x18\x05 \x01(\x0b\x32\x13.vicinal.v1.Targets\"@\n\x14PredictStreamRequest\x12(\n\x04part\x18\x01 \x01(\x0b\x32\x1a.vicinal.v1.PredictRequest\"B\n\x15PredictStreamResponse\x12)\n\x04part\x18\x01 \x01(\x0b\x32\x1b.vicinal.v1.PredictResponse\"\xac\x01\n\x0fPairwiseRequest\x12\x12\n\x05model\x18\x01 \x01(\tH\x00\x88\x01\x01\x12#\n\x07queries\x18\x02 \x01(\x0b\x32\x12.vicinal.v1.Matrix\x12 \n\x04rows\x18\x03 \x01(\x0b\x32\x12.vicinal.v1.Matrix\x12\x13\n\x06metric\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x0e\n\x01p\x18\x05 \x01(\x01H\x02\x88\x01\x01\x42\x08\n\x06_modelB\t\n\x07_metricB\x04\n\x02_p\"U\n\x10PairwiseResponse\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x03\x12\x11\n\tdistances\x18\x04 \x03(\x01\"B\n\x15PairwiseStreamRequest\x12)\n\x04part\x18\x01 \x01(\x0b\x32\x1b.vicinal.v1.PairwiseRequest\"D\n\x16PairwiseStreamResponse\x12*\n\x04part\x18\x01 \x01(\x0b\x32\x1c.vicinal.v1.PairwiseResponse\"\xad\x02\n\tModelInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x03\x12\x15\n\rfeature_names\x18\x04 \x03(\t\x12\x0e\n\x06metric\x18\x05 \x01(\t\x12\x0e\n\x01p\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0bstandardize\x18\x07 \x01(\x08\x12\x12\n\nhas_labels\x18\x08 \x01(\x08\x12\x13\n\x0bhas_targets\x18\t \x01(\x08\x12\x0f\n\x07version\x18\n \x01(\x03\x12\r\n\x05\x62ytes\x18\x0b \x01(\x03\x12\x10\n\x03pca\x18\x0c \x01(\x03H\x01\x88\x01\x01\x12\x0e\n\x06whiten\x18\r \x01(\x08\x12\x1b\n\x0evariance_share\x18\x0e \x01(\x01H\x02\x88\x01\x01\x42\x04\n\x02_pB\x06\n\x04_pcaB\x11\n\x0f_variance_share\" \n\x0fGetModelRequest\x12\r\n\x05model\x18\x01 \x01(\t\"8\n\x10GetModelResponse\x12$\n\x05model\x18\x01 \x01(\x0b\x32\x15.vicinal.v1.ModelInfo\"\'\n\x11ListModelsRequest\x12\x12\n\npage_token\x18\x01 \x01(\t\"T\n\x12ListModelsResponse\x12%\n\x06models\x18\x01 \x03(\x0b\x32\x15.vicinal.v1.ModelInfo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"!\n\x10\x44ropModelRequest\x12\r\n\x05model\x18\x01 \x01(\t\"$\n\x11\x44ropModelResponse\x12\x0f\n\x07version\x18\x01 \x01(\x03\"\x16\n\x14GetServerInfoRequest\"\xa7\x01\n\x15GetServerInfoResponse\x12\x0f\n\x07release\x18\x01 \x01(\t\x12\x0f\n\x07metrics\x18\x02 \x03(\t\x12=\n\x06limits\x18\x03 \x03(\x0b\x32-.vicinal.v1.GetServerInfoResponse.LimitsEntry\x1a-\n\x0bLimitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01*\xe6\x01\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12\x1e\n\x1a\x45RROR_REASON_INVALID_INPUT\x10\x01\x12\x1a\n\x16\x45RROR_REASON_NOT_FOUND\x10\x02\x12\x1f\n\x1b\x45RROR_REASON_ALREADY_EXISTS\x10\x03\x12\x1f\n\x1b\x45RROR_REASON_LIMIT_EXCEEDED\x10\x04\x12 \n\x1c\x45RROR_REASON_REPLY_TOO_LARGE\x10\x05\x12\x19\n\x15\x45RROR_REASON_INTERNAL\x10\x06\x32\xcd\t\n\x0fNeighborService\x12\x36\n\x03\x46it\x12\x16.vicinal.v1.FitRequest\x1a\x17.vicinal.v1.FitResponse\x12J\n\tFitStream\x12\x1c.vicinal.v1.FitStreamRequest\x1a\x1d.vicinal.v1.FitStreamResponse(\x01\x12<\n\x05Query\x12\x18.vicinal.v1.QueryRequest\x1a\x19.vicinal.v1.QueryResponse\x12R\n\x0bQueryStream\x12\x1e.vicinal.v1.QueryStreamRequest\x1a\x1f.vicinal.v1.QueryStreamResponse(\x01\x30\x01\x12\x42\n\x07Predict\x12\x1a.vicinal.v1.PredictRequest\x1a\x1b.vicinal.v1.PredictResponse\x12X\n\rPredictStream\x12 .vicinal.v1.PredictStreamRequest\x1a!.vicinal.v1.PredictStreamResponse(\x01\x30\x01\x12\x45\n\x08Pairwise\x12\x1b.vicinal.v1.PairwiseRequest\x1a\x1c.vicinal.v1.PairwiseResponse\x12[\n\x0ePairwiseStream\x12!.vicinal.v1.PairwiseStreamRequest\x1a\".vicinal.v1.PairwiseStreamResponse(\x01\x30\x01\x12\x39\n\x04Tune\x12\x17.vicinal.v1.TuneRequest\x1a\x18.vicinal.v1.TuneResponse\x12O\n\nTuneStream\x12\x1d.vicinal.v1.TuneStreamRequest\x1a\x1e.vicinal.v1.TuneStreamResponse(\x01\x30\x01\x12\x45\n\x08\x44iagnose\x12\x1b.vicinal.v1.DiagnoseRequest\x1a\x1c.vicinal.v1.DiagnoseResponse\x12[\n\x0e\x44iagnoseStream\x12!.vicinal.v1.DiagnoseStreamRequest\x1a\".vicinal.v1.DiagnoseStreamResponse(\x01\x30\x01\x12\x45\n\x08GetModel\x12\x1b.vicinal.v1.GetModelRequest\x1a\x1c.vicinal.v1.GetModelResponse\x12K\n\nListModels\x12\x1d.vicinal.v1.ListModelsRequest\x1a\x1e.vicinal.v1.ListModelsResponse\x12H\n\tDropModel\x12\x1c.vicinal.v1.DropModelRequest\x1a\x1d.vicinal.v1.DropModelResponse\x12T\n\rGetServerInfo\x12 .vicinal.v1.GetServerInfoRequest\x1a!.vicinal.v1.GetServerInfoResponseB$\n\nvicinal.v1P\x01Z\x14vicinal/v1;vicinalv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18vicinal/v1/service.proto\x12\nvicinal.v1\x1a\x17vicinal/v1/arrays.proto\x1a\x1bvicinal/v1/clustering.proto\x1a\x19vicinal/v1/modeling.proto\"\x8d\x02\n\nFitRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12 \n\x04rows\x18\x02 \x01(\x0b\x32\x12.vicinal.v1.Matrix\x12\"\n\x06labels\x18\x03 \x01(\x0b\x32\x12.vicinal.v1.Column\x12$\n\x07targets\x18\x04 \x01(\x0b\x32\x13.vicinal.v1.Targets\x12\x13\n\x06metric\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x01p\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x0bstandardize\x18\x07 \x01(\x08\x12\x0f\n\x07replace\x18\x08 \x01(\x08\x12\x10\n\x03pca\x18\t \x01(\x01H\x02\x88\x01\x01\x12\x0e\n\x06whiten\x18\n \x01(\x08\x42\t\n\x07_metricB\x04\n\x02_pB\x06\n\x04_pca\"\x1e\n\x0b\x46itResponse\x12\x0f\n\x07version\x18\x01 \x01(\x03\"8\n\x10\x46itStreamRequest\x12$\n\x04part\x18\x01 \x01(\x0b\x32\x16.vicinal.v1.FitRequest\":\n\x11\x46itStreamResponse\x12%\n\x04part\x18\x01 \x01(\x0b\x32\x17.vicinal.v1.FitResponse\"\x92\x02\n\x0cQueryRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x07queries\x18\x02 \x01(\x0b\x32\x12.vicinal.v1.Matrix\x12\x1f\n\x03ids\x18\x03 \x01(\x0b\x32\x12.vicinal.v1.Column\x12\x12\n\nall_stored\x18\x04 \x01(\x08\x12\x0e\n\x01k\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12\x13\n\x06radius\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\x05limit\x18\x07 \x01(\x03H\x02\x88\x01\x01\x12\x13\n\x06metric\x18\x08 \x01(\tH\x03\x88\x01\x01\x12\x0e\n\x01p\x18\t \x01(\x01H\x04\x88\x01\x01\x12\x0f\n\x07include\x18\n \x03(\tB\x04\n\x02_kB\t\n\x07_radiusB\x08\n\x06_limitB\t\n\x07_metricB\x04\n\x02_p\"\xae\x01\n\rQueryResponse\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x0e\n\x06\x63ounts\x18\x02 \x03(\x10\x12\x11\n\tdistances\x18\x03 \x03(\x01\x12\x1f\n\x03ids\x18\x04 \x01(\x0b\x32\x12.vicinal.v1.Column\x12\"\n\x06labels\x18\x05 \x01(\x0b\x32\x12.vicinal.v1.Column\x12$\n\x07targets\x18\x06 \x01(\x0b\x32\x13.vicinal.v1.Targets\"<\n\x12QueryStreamRequest\x12&\n\x04part\x18\x01 \x01(\x0b\x32\x18.vicinal.v1.QueryRequest\">\n\x13QueryStreamResponse\x12\'\n\x04part\x18\x01 \x01(\x0b\x32\x19.vicinal.v1.QueryResponse\"\xee\x01\n\x0ePredictRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x07queries\x18\x02 \x01(\x0b\x32\x12.vicinal.v1.Matrix\x12\x0e\n\x01k\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x14\n\x07weights\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04ties\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x10\n\x08\x62\x61lanced\x18\x06 \x01(\x08\x12\x0c\n\x04seed\x18\x07 \x01(\x03\x12\x13\n\x06metric\x18\x08 \x01(\tH\x03\x88\x01\x01\x12\x0e\n\x01p\x18\t \x01(\x01H\x04\x88\x01\x01\x42\x04\n\x02_kB\n\n\x08_weightsB\x07\n\x05_tiesB\t\n\x07_metricB\x04\n\x02_p\"\xa8\x01\n\x0fPredictResponse\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\"\n\x06labels\x18\x02 \x01(\x0b\x32\x12.vicinal.v1.Column\x12#\n\x07\x63lasses\x18\x03 \x01(\x0b\x32\x12.vicinal.v1.Column\x12\x15\n\rprobabilities\x18\x04 \x03(\x01\x12$\n\x07targets\x18\x05 \x01(\x0b\x32\x13.vicinal.v1.Targets\"@\n\x14PredictStreamRequest\x12(\n\x04part\x18\x01 \x01(\x0b\x32\x1a.vicinal.v1.PredictRequest\"B\n\x15PredictStreamResponse\x12)\n\x04part\x18\x01 \x01(\x0b\x32\x1b.vicinal.v1.PredictResponse\"\xac\x01\n\x0fPairwiseRequest\x12\x12\n\x05model\x18\x01 \x01(\tH\x00\x88\x01\x01\x12#\n\x07queries\x18\x02 \x01(\x0b\x32\x12.vicinal.v1.Matrix\x12 \n\x04rows\x18\x03 \x01(\x0b\x32\x12.vicinal.v1.Matrix\x12\x13\n\x06metric\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x0e\n\x01p\x18\x05 \x01(\x01H\x02\x88\x01\x01\x42\x08\n\x06_modelB\t\n\x07_metricB\x04\n\x02_p\"U\n\x10PairwiseResponse\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x03\x12\x11\n\tdistances\x18\x04 \x03(\x01\"B\n\x15PairwiseStreamRequest\x12)\n\x04part\x18\x01 \x01(\x0b\x32\x1b.vicinal.v1.PairwiseRequest\"D\n\x16PairwiseStreamResponse\x12*\n\x04part\x18\x01 \x01(\x0b\x32\x1c.vicinal.v1.PairwiseResponse\"\xad\x02\n\tModelInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x03\x12\x15\n\rfeature_names\x18\x04 \x03(\t\x12\x0e\n\x06metric\x18\x05 \x01(\t\x12\x0e\n\x01p\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0bstandardize\x18\x07 \x01(\x08\x12\x12\n\nhas_labels\x18\x08 \x01(\x08\x12\x13\n\x0bhas_targets\x18\t \x01(\x08\x12\x0f\n\x07version\x18\n \x01(\x03\x12\r\n\x05\x62ytes\x18\x0b \x01(\x03\x12\x10\n\x03pca\x18\x0c \x01(\x03H\x01\x88\x01\x01\x12\x0e\n\x06whiten\x18\r \x01(\x08\x12\x1b\n\x0evariance_share\x18\x0e \x01(\x01H\x02\x88\x01\x01\x42\x04\n\x02_pB\x06\n\x04_pcaB\x11\n\x0f_variance_share\" \n\x0fGetModelRequest\x12\r\n\x05model\x18\x01 \x01(\t\"8\n\x10GetModelResponse\x12$\n\x05model\x18\x01 \x01(\x0b\x32\x15.vicinal.v1.ModelInfo\"\'\n\x11ListModelsRequest\x12\x12\n\npage_token\x18\x01 \x01(\t\"T\n\x12ListModelsResponse\x12%\n\x06models\x18\x01 \x03(\x0b\x32\x15.vicinal.v1.ModelInfo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"!\n\x10\x44ropModelRequest\x12\r\n\x05model\x18\x01 \x01(\t\"$\n\x11\x44ropModelResponse\x12\x0f\n\x07version\x18\x01 \x01(\x03\"\x16\n\x14GetServerInfoRequest\"\xa7\x01\n\x15GetServerInfoResponse\x12\x0f\n\x07release\x18\x01 \x01(\t\x12\x0f\n\x07metrics\x18\x02 \x03(\t\x12=\n\x06limits\x18\x03 \x03(\x0b\x32-.vicinal.v1.GetServerInfoResponse.LimitsEntry\x1a-\n\x0bLimitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01*\xe6\x01\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12\x1e\n\x1a\x45RROR_REASON_INVALID_INPUT\x10\x01\x12\x1a\n\x16\x45RROR_REASON_NOT_FOUND\x10\x02\x12\x1f\n\x1b\x45RROR_REASON_ALREADY_EXISTS\x10\x03\x12\x1f\n\x1b\x45RROR_REASON_LIMIT_EXCEEDED\x10\x04\x12 \n\x1c\x45RROR_REASON_REPLY_TOO_LARGE\x10\x05\x12\x19\n\x15\x45RROR_REASON_INTERNAL\x10\x06\x32\xeb\n\n\x0fNeighborService\x12\x36\n\x03\x46it\x12\x16.vicinal.v1.FitRequest\x1a\x17.vicinal.v1.FitResponse\x12J\n\tFitStream\x12\x1c.vicinal.v1.FitStreamRequest\x1a\x1d.vicinal.v1.FitStreamResponse(\x01\x12<\n\x05Query\x12\x18.vicinal.v1.QueryRequest\x1a\x19.vicinal.v1.QueryResponse\x12R\n\x0bQueryStream\x12\x1e.vicinal.v1.QueryStreamRequest\x1a\x1f.vicinal.v1.QueryStreamResponse(\x01\x30\x01\x12\x42\n\x07Predict\x12\x1a.vicinal.v1.PredictRequest\x1a\x1b.vicinal.v1.PredictResponse\x12X\n\rPredictStream\x12 .vicinal.v1.PredictStreamRequest\x1a!.vicinal.v1.PredictStreamResponse(\x01\x30\x01\x12\x45\n\x08Pairwise\x12\x1b.vicinal.v1.PairwiseRequest\x1a\x1c.vicinal.v1.PairwiseResponse\x12[\n\x0ePairwiseStream\x12!.vicinal.v1.PairwiseStreamRequest\x1a\".vicinal.v1.PairwiseStreamResponse(\x01\x30\x01\x12\x39\n\x04Tune\x12\x17.vicinal.v1.TuneRequest\x1a\x18.vicinal.v1.TuneResponse\x12O\n\nTuneStream\x12\x1d.vicinal.v1.TuneStreamRequest\x1a\x1e.vicinal.v1.TuneStreamResponse(\x01\x30\x01\x12\x45\n\x08\x44iagnose\x12\x1b.vicinal.v1.DiagnoseRequest\x1a\x1c.vicinal.v1.DiagnoseResponse\x12[\n\x0e\x44iagnoseStream\x12!.vicinal.v1.DiagnoseStreamRequest\x1a\".vicinal.v1.DiagnoseStreamResponse(\x01\x30\x01\x12\x42\n\x07\x43luster\x12\x1a.vicinal.v1.ClusterRequest\x1a\x1b.vicinal.v1.ClusterResponse\x12X\n\rClusterStream\x12 .vicinal.v1.ClusterStreamRequest\x1a!.vicinal.v1.ClusterStreamResponse(\x01\x30\x01\x12\x45\n\x08GetModel\x12\x1b.vicinal.v1.GetModelRequest\x1a\x1c.vicinal.v1.GetModelResponse\x12K\n\nListModels\x12\x1d.vicinal.v1.ListModelsRequest\x1a\x1e.vicinal.v1.ListModelsResponse\x12H\n\tDropModel\x12\x1c.vicinal.v1.DropModelRequest\x1a\x1d.vicinal.v1.DropModelResponse\x12T\n\rGetServerInfo\x12 .vicinal.v1.GetServerInfoRequest\x1a!.vicinal.v1.GetServerInfoResponseB$\n\nvicinal.v1P\x01Z\x14vicinal/v1;vicinalv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,60 +37,60 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\nvicinal.v1P\001Z\024vicinal/v1;vicinalv1'
   _globals['_GETSERVERINFORESPONSE_LIMITSENTRY']._loaded_options = None
   _globals['_GETSERVERINFORESPONSE_LIMITSENTRY']._serialized_options = b'8\001'
-  _globals['_ERRORREASON']._serialized_start=2831
-  _globals['_ERRORREASON']._serialized_end=3061
-  _globals['_FITREQUEST']._serialized_start=93
-  _globals['_FITREQUEST']._serialized_end=362
-  _globals['_FITRESPONSE']._serialized_start=364
-  _globals['_FITRESPONSE']._serialized_end=394
-  _globals['_FITSTREAMREQUEST']._serialized_start=396
-  _globals['_FITSTREAMREQUEST']._serialized_end=452
-  _globals['_FITSTREAMRESPONSE']._serialized_start=454
-  _globals['_FITSTREAMRESPONSE']._serialized_end=512
-  _globals['_QUERYREQUEST']._serialized_start=515
-  _globals['_QUERYREQUEST']._serialized_end=789
-  _globals['_QUERYRESPONSE']._serialized_start=792
-  _globals['_QUERYRESPONSE']._serialized_end=966
-  _globals['_QUERYSTREAMREQUEST']._serialized_start=968
-  _globals['_QUERYSTREAMREQUEST']._serialized_end=1028
-  _globals['_QUERYSTREAMRESPONSE']._serialized_start=1030
-  _globals['_QUERYSTREAMRESPONSE']._serialized_end=1092
-  _globals['_PREDICTREQUEST']._serialized_start=1095
-  _globals['_PREDICTREQUEST']._serialized_end=1333
-  _globals['_PREDICTRESPONSE']._serialized_start=1336
-  _globals['_PREDICTRESPONSE']._serialized_end=1504
-  _globals['_PREDICTSTREAMREQUEST']._serialized_start=1506
-  _globals['_PREDICTSTREAMREQUEST']._serialized_end=1570
-  _globals['_PREDICTSTREAMRESPONSE']._serialized_start=1572
-  _globals['_PREDICTSTREAMRESPONSE']._serialized_end=1638
-  _globals['_PAIRWISEREQUEST']._serialized_start=1641
-  _globals['_PAIRWISEREQUEST']._serialized_end=1813
-  _globals['_PAIRWISERESPONSE']._serialized_start=1815
-  _globals['_PAIRWISERESPONSE']._serialized_end=1900
-  _globals['_PAIRWISESTREAMREQUEST']._serialized_start=1902
-  _globals['_PAIRWISESTREAMREQUEST']._serialized_end=1968
-  _globals['_PAIRWISESTREAMRESPONSE']._serialized_start=1970
-  _globals['_PAIRWISESTREAMRESPONSE']._serialized_end=2038
-  _globals['_MODELINFO']._serialized_start=2041
-  _globals['_MODELINFO']._serialized_end=2342
-  _globals['_GETMODELREQUEST']._serialized_start=2344
-  _globals['_GETMODELREQUEST']._serialized_end=2376
-  _globals['_GETMODELRESPONSE']._serialized_start=2378
-  _globals['_GETMODELRESPONSE']._serialized_end=2434
-  _globals['_LISTMODELSREQUEST']._serialized_start=2436
-  _globals['_LISTMODELSREQUEST']._serialized_end=2475
-  _globals['_LISTMODELSRESPONSE']._serialized_start=2477
-  _globals['_LISTMODELSRESPONSE']._serialized_end=2561
-  _globals['_DROPMODELREQUEST']._serialized_start=2563
-  _globals['_DROPMODELREQUEST']._serialized_end=2596
-  _globals['_DROPMODELRESPONSE']._serialized_start=2598
-  _globals['_DROPMODELRESPONSE']._serialized_end=2634
-  _globals['_GETSERVERINFOREQUEST']._serialized_start=2636
-  _globals['_GETSERVERINFOREQUEST']._serialized_end=2658
-  _globals['_GETSERVERINFORESPONSE']._serialized_start=2661
-  _globals['_GETSERVERINFORESPONSE']._serialized_end=2828
-  _globals['_GETSERVERINFORESPONSE_LIMITSENTRY']._serialized_start=2783
-  _globals['_GETSERVERINFORESPONSE_LIMITSENTRY']._serialized_end=2828
-  _globals['_NEIGHBORSERVICE']._serialized_start=3064
-  _globals['_NEIGHBORSERVICE']._serialized_end=4293
+  _globals['_ERRORREASON']._serialized_start=2860
+  _globals['_ERRORREASON']._serialized_end=3090
+  _globals['_FITREQUEST']._serialized_start=122
+  _globals['_FITREQUEST']._serialized_end=391
+  _globals['_FITRESPONSE']._serialized_start=393
+  _globals['_FITRESPONSE']._serialized_end=423
+  _globals['_FITSTREAMREQUEST']._serialized_start=425
+  _globals['_FITSTREAMREQUEST']._serialized_end=481
+  _globals['_FITSTREAMRESPONSE']._serialized_start=483
+  _globals['_FITSTREAMRESPONSE']._serialized_end=541
+  _globals['_QUERYREQUEST']._serialized_start=544
+  _globals['_QUERYREQUEST']._serialized_end=818
+  _globals['_QUERYRESPONSE']._serialized_start=821
+  _globals['_QUERYRESPONSE']._serialized_end=995
+  _globals['_QUERYSTREAMREQUEST']._serialized_start=997
+  _globals['_QUERYSTREAMREQUEST']._serialized_end=1057
+  _globals['_QUERYSTREAMRESPONSE']._serialized_start=1059
+  _globals['_QUERYSTREAMRESPONSE']._serialized_end=1121
+  _globals['_PREDICTREQUEST']._serialized_start=1124
+  _globals['_PREDICTREQUEST']._serialized_end=1362
+  _globals['_PREDICTRESPONSE']._serialized_start=1365
+  _globals['_PREDICTRESPONSE']._serialized_end=1533
+  _globals['_PREDICTSTREAMREQUEST']._serialized_start=1535
+  _globals['_PREDICTSTREAMREQUEST']._serialized_end=1599
+  _globals['_PREDICTSTREAMRESPONSE']._serialized_start=1601
+  _globals['_PREDICTSTREAMRESPONSE']._serialized_end=1667
+  _globals['_PAIRWISEREQUEST']._serialized_start=1670
+  _globals['_PAIRWISEREQUEST']._serialized_end=1842
+  _globals['_PAIRWISERESPONSE']._serialized_start=1844
+  _globals['_PAIRWISERESPONSE']._serialized_end=1929
+  _globals['_PAIRWISESTREAMREQUEST']._serialized_start=1931
+  _globals['_PAIRWISESTREAMREQUEST']._serialized_end=1997
+  _globals['_PAIRWISESTREAMRESPONSE']._serialized_start=1999
+  _globals['_PAIRWISESTREAMRESPONSE']._serialized_end=2067
+  _globals['_MODELINFO']._serialized_start=2070
+  _globals['_MODELINFO']._serialized_end=2371
+  _globals['_GETMODELREQUEST']._serialized_start=2373
+  _globals['_GETMODELREQUEST']._serialized_end=2405
+  _globals['_GETMODELRESPONSE']._serialized_start=2407
+  _globals['_GETMODELRESPONSE']._serialized_end=2463
+  _globals['_LISTMODELSREQUEST']._serialized_start=2465
+  _globals['_LISTMODELSREQUEST']._serialized_end=2504
+  _globals['_LISTMODELSRESPONSE']._serialized_start=2506
+  _globals['_LISTMODELSRESPONSE']._serialized_end=2590
+  _globals['_DROPMODELREQUEST']._serialized_start=2592
+  _globals['_DROPMODELREQUEST']._serialized_end=2625
+  _globals['_DROPMODELRESPONSE']._serialized_start=2627
+  _globals['_DROPMODELRESPONSE']._serialized_end=2663
+  _globals['_GETSERVERINFOREQUEST']._serialized_start=2665
+  _globals['_GETSERVERINFOREQUEST']._serialized_end=2687
+  _globals['_GETSERVERINFORESPONSE']._serialized_start=2690
+  _globals['_GETSERVERINFORESPONSE']._serialized_end=2857
+  _globals['_GETSERVERINFORESPONSE_LIMITSENTRY']._serialized_start=2812
+  _globals['_GETSERVERINFORESPONSE_LIMITSENTRY']._serialized_end=2857
+  _globals['_NEIGHBORSERVICE']._serialized_start=3093
+  _globals['_NEIGHBORSERVICE']._serialized_end=4480
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from vicinal.v1 import clustering_pb2 as vicinal_dot_v1_dot_clustering__pb2
 from vicinal.v1 import modeling_pb2 as vicinal_dot_v1_dot_modeling__pb2
 from vicinal.v1 import service_pb2 as vicinal_dot_v1_dot_service__pb2
 
@@ -103,6 +104,16 @@ class NeighborServiceStub:
                 '/vicinal.v1.NeighborService/DiagnoseStream',
                 request_serializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamRequest.SerializeToString,
                 response_deserializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamResponse.FromString,
+                _registered_method=True)
+        self.Cluster = channel.unary_unary(
+                '/vicinal.v1.NeighborService/Cluster',
+                request_serializer=vicinal_dot_v1_dot_clustering__pb2.ClusterRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_clustering__pb2.ClusterResponse.FromString,
+                _registered_method=True)
+        self.ClusterStream = channel.stream_stream(
+                '/vicinal.v1.NeighborService/ClusterStream',
+                request_serializer=vicinal_dot_v1_dot_clustering__pb2.ClusterStreamRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_clustering__pb2.ClusterStreamResponse.FromString,
                 _registered_method=True)
         self.GetModel = channel.unary_unary(
                 '/vicinal.v1.NeighborService/GetModel',
@@ -222,6 +233,20 @@ class NeighborServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Cluster(self, request, context):
+        """Finds groups among a model's rows, or among rows sent with the call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ClusterStream(self, request_iterator, context):
+        """Cluster, for a request or a reply of any size, and with reports of progress.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetModel(self, request, context):
         """Describes one model.
         """
@@ -312,6 +337,16 @@ def add_NeighborServiceServicer_to_server(servicer, server):
                     servicer.DiagnoseStream,
                     request_deserializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamRequest.FromString,
                     response_serializer=vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamResponse.SerializeToString,
+            ),
+            'Cluster': grpc.unary_unary_rpc_method_handler(
+                    servicer.Cluster,
+                    request_deserializer=vicinal_dot_v1_dot_clustering__pb2.ClusterRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_clustering__pb2.ClusterResponse.SerializeToString,
+            ),
+            'ClusterStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.ClusterStream,
+                    request_deserializer=vicinal_dot_v1_dot_clustering__pb2.ClusterStreamRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_clustering__pb2.ClusterStreamResponse.SerializeToString,
             ),
             'GetModel': grpc.unary_unary_rpc_method_handler(
                     servicer.GetModel,
@@ -667,6 +702,60 @@ class NeighborService:
             '/vicinal.v1.NeighborService/DiagnoseStream',
             vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamRequest.SerializeToString,
             vicinal_dot_v1_dot_modeling__pb2.DiagnoseStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Cluster(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vicinal.v1.NeighborService/Cluster',
+            vicinal_dot_v1_dot_clustering__pb2.ClusterRequest.SerializeToString,
+            vicinal_dot_v1_dot_clustering__pb2.ClusterResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ClusterStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/vicinal.v1.NeighborService/ClusterStream',
+            vicinal_dot_v1_dot_clustering__pb2.ClusterStreamRequest.SerializeToString,
+            vicinal_dot_v1_dot_clustering__pb2.ClusterStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,

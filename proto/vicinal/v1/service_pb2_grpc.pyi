@@ -5,6 +5,7 @@ Exact nearest-neighbor search, prediction and distance tables."""
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from vicinal.v1 import clustering_pb2 as _clustering_pb2
 from vicinal.v1 import modeling_pb2 as _modeling_pb2
 from vicinal.v1 import service_pb2 as _service_pb2
 import abc as _abc_1
@@ -67,6 +68,10 @@ class NeighborServiceStub:
     """Examines what a metric makes of a model's rows."""
     DiagnoseStream: _grpc.StreamStreamMultiCallable[_modeling_pb2.DiagnoseStreamRequest, _modeling_pb2.DiagnoseStreamResponse]
     """Diagnose, for a request or a reply of any size."""
+    Cluster: _grpc.UnaryUnaryMultiCallable[_clustering_pb2.ClusterRequest, _clustering_pb2.ClusterResponse]
+    """Finds groups among a model's rows, or among rows sent with the call."""
+    ClusterStream: _grpc.StreamStreamMultiCallable[_clustering_pb2.ClusterStreamRequest, _clustering_pb2.ClusterStreamResponse]
+    """Cluster, for a request or a reply of any size, and with reports of progress."""
     GetModel: _grpc.UnaryUnaryMultiCallable[_service_pb2.GetModelRequest, _service_pb2.GetModelResponse]
     """Describes one model."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_service_pb2.ListModelsRequest, _service_pb2.ListModelsResponse]
@@ -114,6 +119,10 @@ class NeighborServiceAsyncStub(NeighborServiceStub):
     """Examines what a metric makes of a model's rows."""
     DiagnoseStream: _aio.StreamStreamMultiCallable[_modeling_pb2.DiagnoseStreamRequest, _modeling_pb2.DiagnoseStreamResponse]  # type: ignore[assignment]
     """Diagnose, for a request or a reply of any size."""
+    Cluster: _aio.UnaryUnaryMultiCallable[_clustering_pb2.ClusterRequest, _clustering_pb2.ClusterResponse]  # type: ignore[assignment]
+    """Finds groups among a model's rows, or among rows sent with the call."""
+    ClusterStream: _aio.StreamStreamMultiCallable[_clustering_pb2.ClusterStreamRequest, _clustering_pb2.ClusterStreamResponse]  # type: ignore[assignment]
+    """Cluster, for a request or a reply of any size, and with reports of progress."""
     GetModel: _aio.UnaryUnaryMultiCallable[_service_pb2.GetModelRequest, _service_pb2.GetModelResponse]  # type: ignore[assignment]
     """Describes one model."""
     ListModels: _aio.UnaryUnaryMultiCallable[_service_pb2.ListModelsRequest, _service_pb2.ListModelsResponse]  # type: ignore[assignment]
@@ -230,6 +239,22 @@ class NeighborServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_modeling_pb2.DiagnoseStreamResponse], _abc.AsyncIterator[_modeling_pb2.DiagnoseStreamResponse]]:
         """Diagnose, for a request or a reply of any size."""
+
+    @_abc_1.abstractmethod
+    def Cluster(
+        self,
+        request: _clustering_pb2.ClusterRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_clustering_pb2.ClusterResponse, _abc.Awaitable[_clustering_pb2.ClusterResponse]]:
+        """Finds groups among a model's rows, or among rows sent with the call."""
+
+    @_abc_1.abstractmethod
+    def ClusterStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_clustering_pb2.ClusterStreamRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_clustering_pb2.ClusterStreamResponse], _abc.AsyncIterator[_clustering_pb2.ClusterStreamResponse]]:
+        """Cluster, for a request or a reply of any size, and with reports of progress."""
 
     @_abc_1.abstractmethod
     def GetModel(

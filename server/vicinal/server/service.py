@@ -1,18 +1,21 @@
 """What each RPC does, whether it is called unary or as a stream."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple, TypeAlias
 
 from vicinal.core import pairwise_table
+from vicinal.core.clustering.request import cluster_rows
 from vicinal.core.model import LocalModel
 from vicinal.core.modeling.diagnosis import diagnose
 from vicinal.core.modeling.tuning import tune
 from vicinal.server.registry import Registry
+from vicinal.server.reporting import with_reports
 from vicinal.v1.service_pb2 import ModelInfo
 from vicinal.values.job import Job
 from vicinal.values.metric import metric_names
-from vicinal.wire import limits, modeling, replies, requests, rpcs
+from vicinal.wire import clustering, limits, modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import CHUNK_BYTES, Part
 
@@ -46,6 +49,7 @@ class Service:
             rpcs.PAIRWISE: self._pairwise,
             rpcs.TUNE: self._tune,
             rpcs.DIAGNOSE: self._diagnose,
+            rpcs.CLUSTER: self._cluster,
             rpcs.GET_MODEL: self._get_model,
             rpcs.LIST_MODELS: self._list_models,
             rpcs.DROP_MODEL: self._drop_model,
@@ -85,6 +89,16 @@ class Service:
     def _diagnose(self, call: Call) -> Iterator[Part]:
         model = self._registry.get(call.sent.head.model)
         return modeling.write_diagnosis(diagnose(model, modeling.read_diagnose(call.receive()), call.job))
+
+    def _cluster(self, call: Call) -> Iterator[Part]:
+        name = call.sent.option("model")
+        cluster = cluster_rows if name is None else self._registry.get(name).cluster
+        work = partial(cluster, clustering.read_request(call.receive()), call.job)
+        if call.sent.head.report_progress:
+            found = yield from with_reports(work, call.job, clustering.write_progress)
+        else:
+            found = work()
+        yield from clustering.write_result(found)
 
     def _get_model(self, call: Call) -> Iterator[Part]:
         info = self._registry.get(call.sent.head.model).info()

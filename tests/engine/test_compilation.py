@@ -20,7 +20,7 @@ said = []
 core.warm_up(said.append)
 assert not said, said
 assert not [kernel for kernel in KERNELS if kernel.stats.cache_misses], "the cache was not used"
-compiled = lambda: ([len(kernel.signatures) for kernel in KERNELS], routine.cache_info().currsize)
+compiled = lambda: ({each: len(each.signatures) for each in KERNELS}, routine.cache_info().currsize)
 before = compiled()
 for kind in ("normal", "tied", "clumped", "duplicates"):
     for columns in (1, 3, 20):
@@ -36,7 +36,7 @@ for kind in ("normal", "tied", "clumped", "duplicates"):
                 model.pairwise(rows[:2], **metric)
             model.query_stored([1, 2], k=2)
         core.pairwise(rows[:9], rows)
-assert compiled() == before, [kernel for kernel, count in zip(KERNELS, before[0]) if len(kernel.signatures) > count]
+assert compiled() == before
 """
 
 

@@ -238,4 +238,5 @@ def filters_for(metric: Metric, columns: int, cpu: Cpu) -> tuple[Filter, ...]:
     """The filters whose proofs hold, cheapest first."""
     if columns > MOST_COLUMNS or not 0.25 <= (metric.p or 1) <= 1000:
         return ()
-    return tuple(each for each in _LADDERS[metric.name] if cpu.byte_dot or not each.encoding.is_bytes)
+    ladder = _LADDERS.get(metric.name, ())
+    return tuple(each for each in ladder if cpu.byte_dot or not each.encoding.is_bytes)

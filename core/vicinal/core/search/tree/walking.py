@@ -43,14 +43,16 @@ from vicinal.values.table import Array
 
 # The definitions hold 12 digits, but for subnormal results. So a box can measure a little past its rows.
 _MARGIN, _SUBNORMAL = 1 + 2.0**-30, 2.0**-1022
+# So does Hamming, but it seldom rejects a box.
+_GROW_WITH_EACH_GAP = ("euclidean", "manhattan", "chebyshev", "canberra", "minkowski")
 _PAUSE_NANOSECONDS = 2e7
 _QUERIES_WORTH_A_THREAD = 32
 _QUERIES_PER_TASK = 2**12
 
 
 def can_walk(metric: Metric) -> bool:
-    """Cosine does not grow with each gap, Hamming seldom rejects a box, and a tiny p loses its digits."""
-    return metric.name not in ("cosine", "hamming") and (metric.p or 1) >= 0.01
+    """A tiny p loses the digits that the margin relies on."""
+    return metric.name in _GROW_WITH_EACH_GAP and (metric.p or 1) >= 0.01
 
 
 class _Route(NamedTuple):

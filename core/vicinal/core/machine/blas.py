@@ -10,7 +10,7 @@ _libraries = cache(ThreadpoolController)  # Finding them takes milliseconds.
 
 
 class _OneThread:
-    """The setting is the whole process's: the first to enter changes it, and the last to leave restores it."""
+    """The setting is process-wide: the first to enter changes it, and the last to leave restores it."""
 
     def __init__(self) -> None:
         self._lock, self._users, self._restore = threading.Lock(), 0, ExitStack()

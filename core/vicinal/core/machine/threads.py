@@ -4,9 +4,12 @@ A caller works through its own tasks, and idle helpers join in. So no short call
 """
 
 import os
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
@@ -19,18 +22,33 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _wanted_threads: int | None = None
+_most_threads = ContextVar("most_threads", default=sys.maxsize)
 
 
 def set_threads(count: int | None) -> None:
     """Use this many threads for each call. None follows the container's CPU quota."""
     global _wanted_threads
     _wanted_threads = None if count is None else whole_number("threads", count, 1)
-    thread_count.cache_clear()
+    _usual_count.cache_clear()
 
 
 @cache
-def thread_count() -> int:
+def _usual_count() -> int:
     return _wanted_threads or usable_cores()
+
+
+def thread_count() -> int:
+    return min(_usual_count(), _most_threads.get())
+
+
+@contextmanager
+def at_most_threads(count: int) -> Iterator[None]:
+    """Limit the calls that this thread makes, and no others."""
+    token = _most_threads.set(count)
+    try:
+        yield
+    finally:
+        _most_threads.reset(token)
 
 
 class _Work(Generic[Task, Result]):

@@ -1,0 +1,106 @@
+"""The estimators that search."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn import neighbors
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from vicinal import core
+from vicinal.sklearn.translation import dense, is_precomputed, metric_options, threads_of
+from vicinal.values.errors import InvalidInput
+from vicinal.values.options import whole_number
+from vicinal.values.table import Array
+
+
+class _OnEngine(BaseEstimator):
+    """Goes before one of scikit-learn's estimators, whose predictions and graphs all call `kneighbors`."""
+
+    algorithm: str
+
+    def _fit(self, X: Any, y: Any = None) -> Self:
+        # For a brute search scikit-learn checks the input and numbers the classes, and builds nothing.
+        algorithm, self.algorithm = self.algorithm, "brute"
+        try:
+            super()._fit(X, y)
+        finally:
+            self.algorithm = algorithm
+        self._metric_options = None if is_precomputed(self) else metric_options(self)
+        self._index_rows()
+        return self
+
+    def _check_algorithm_metric(self) -> None:
+        """The engine chooses its own path, so every `algorithm` goes with every metric."""
+
+    def _index_rows(self) -> None:
+        if self._metric_options is not None:
+            self._fit_method = "vicinal"  # Under "brute", a classifier would search for itself.
+            with threads_of(self):
+                self._engine = core.fit(dense(self._fit_X), **self._metric_options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The index points at this process's machine code, so a pickle holds the rows alone."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_engine"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_metric_options" in state:
+            self._index_rows()
+
+    def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
+        """Each query's nearest rows, and among equals the earliest. No `X` asks about the fitted rows."""
+        check_is_fitted(self)
+        if is_precomputed(self):
+            return super().kneighbors(X, n_neighbors, return_distance)
+        k = whole_number("n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors, 1)
+        queries = None if X is None else self._queries(X)
+        if k + (X is None) > self.n_samples_fit_:
+            raise InvalidInput(
+                f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, "
+                f"but n_neighbors = {k}, n_samples_fit = {self.n_samples_fit_}"
+            )
+        with threads_of(self):
+            found = self._engine.query_stored(k=k) if X is None else self._engine.query(queries, k)
+        return tuple(found) if return_distance else found.ids
+
+    def _queries(self, X: Any) -> Array:
+        return dense(validate_data(self, X, accept_sparse="csr", reset=False, order="C"))
+
+
+class NearestNeighbors(_OnEngine, neighbors.NearestNeighbors):
+    """`sklearn.neighbors.NearestNeighbors`, on Vicinal's engine."""
+
+    def radius_neighbors(
+        self, X: Any = None, radius: Any = None, return_distance: bool = True, sort_results: bool = False
+    ) -> Any:
+        """The rows within `radius` (one, or one a query) of each query, always nearest first."""
+        check_is_fitted(self)
+        if is_precomputed(self):
+            return super().radius_neighbors(X, radius, return_distance, sort_results)
+        if sort_results and not return_distance:
+            raise InvalidInput("sort_results needs return_distance=True")
+        radius = self.radius if radius is None else radius
+        with threads_of(self):
+            if X is None:
+                distances, ids = self._engine.query_stored(radius=np.max(radius))
+            else:
+                distances, ids = self._engine.query_radius(self._queries(X), np.max(radius))
+        if np.ndim(radius):
+            for query, reach in enumerate(np.broadcast_to(radius, len(ids))):
+                is_near = distances[query] <= reach
+                distances[query], ids[query] = distances[query][is_near], ids[query][is_near]
+        distances, ids = (np.fromiter(each, object, len(each)) for each in (distances, ids))
+        return (distances, ids) if return_distance else ids
+
+
+class KNeighborsClassifier(_OnEngine, neighbors.KNeighborsClassifier):
+    """`sklearn.neighbors.KNeighborsClassifier`, on Vicinal's engine. A tied vote goes to the first class."""
+
+
+class KNeighborsRegressor(_OnEngine, neighbors.KNeighborsRegressor):
+    """`sklearn.neighbors.KNeighborsRegressor`, on Vicinal's engine."""
+
+
+class KNeighborsTransformer(_OnEngine, neighbors.KNeighborsTransformer):
+    """`sklearn.neighbors.KNeighborsTransformer`, on Vicinal's engine."""

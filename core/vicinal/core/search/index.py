@@ -36,7 +36,7 @@ class Paths:
 
     cpu: Cpu = field(default_factory=chosen_cpu)
     filters: Callable[[Metric, int, Cpu], tuple[Filter, ...]] = filters_for
-    tree_columns: int = building.MOST_COLUMNS
+    tree_columns: int | None = None
     rows_per_cell: int = 512
     rows_per_segment: int = 2**24
 
@@ -55,7 +55,8 @@ class Index:
         self._tree: building.Tree | None = None
         self._cell_starts = np.array([0, len(values)])
         order: Array | None
-        if values.shape[1] <= paths.tree_columns and can_walk(metric):
+        widest = building.most_columns(len(values)) if paths.tree_columns is None else paths.tree_columns
+        if values.shape[1] <= widest and can_walk(metric):
             order, self._tree = building.build_tree(as_measured(values, scaling), job)
         else:
             by = metric if metric.name == "cosine" else Metric()

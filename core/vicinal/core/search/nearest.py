@@ -61,8 +61,9 @@ def offer(nearest: Nearest, query: int, offered: Array, first: int, offsets: Arr
         return
     members, starts = nearest.members
     slots = (offered, len(offsets), first, offsets, members, len(members), starts, len(starts))
-    lists = (nearest.worst[query], nearest.distances[query], nearest.positions[query], nearest.counts[query])
-    nearest.counts[query] = call(nearest.shortlist, slots + lists)
+    limit = (nearest.worst[query], nearest.last[query])
+    lists = (nearest.distances[query], nearest.positions[query], nearest.counts[query])
+    nearest.counts[query] = call(nearest.shortlist, slots + limit + lists)
     _cut(nearest, query)
 
 

@@ -70,6 +70,7 @@ def scan(rung: Rung, batch: Batch, scratch: Scratch, candidates: Candidates, nea
     """Go on from `batch.progress`, until done, or it is time to pause, or another rung would be quicker."""
     frame, progress = rung.encoder.frame, batch.progress
     cells, spent = len(frame.centers), 0.0
+    unavoidable = 2 * (nearest.k + TILE_ROWS) * len(batch.queries)  # The first tiles meet no reach at all.
     if progress[VISIT] == 0 and progress[STEP] == 0:
         for query in range(len(batch.queries)):
             candidates.reach[query] = widened(rung.space, in_space(rung.space, nearest.worst[query]))
@@ -97,7 +98,7 @@ def scan(rung: Rung, batch: Batch, scratch: Scratch, candidates: Candidates, nea
             progress[SWEPT] += len(active) * TILE_ROWS
             progress[READ] += TILE_ROWS
             # Reading rows for the next rung costs about as much as measuring them for one query.
-            allowed = rung.tolerated * progress[SWEPT] + progress[READ] + 2 * nearest.k * len(batch.queries)
+            allowed = rung.tolerated * progress[SWEPT] + progress[READ] + unavoidable
             if progress[MEASURED] > allowed:
                 return FILTER_FAILING
             pairs = len(active) * TILE_ROWS * rung.cost + (progress[MEASURED] - measured) * rung.ruler.cost

@@ -45,11 +45,12 @@ def shortlist(
     starts: Words,
     has_starts: Int,
     worst: Real,
+    last: Int,
     distances: Doubles,
     positions: Longs,
     held: Int,
 ) -> Value:
-    """Insert the rows of the slots `first + offsets` that are within `worst`. Returns the new count."""
+    """Insert the rows of the slots `first + offsets` that precede (`worst`, `last`). Returns the count."""
     lanes = length.lanes
     waiting = Variable(((offered.load(MOST_OFFERED) <= worst) & first_lanes(MOST_OFFERED, count)).mask())
     total = Variable(held)
@@ -58,6 +59,10 @@ def shortlist(
         placed = Variable(where(first_lanes(lanes, held), positions.load(lanes), NO_POSITION))
 
         def insert(distance: Value, position: Value) -> None:
+            with when((distance < worst) | (position < last), likely=True):  # Ties can be most of the rows.
+                shift_in(distance, position)
+
+        def shift_in(distance: Value, position: Value) -> None:
             yields = (kept.value > distance) | (kept.value.equals(distance) & (placed.value > position))
             is_shifted = yields.pick([lanes, *range(lanes - 1)], yields.like(0))
             for column, new in ((kept, distance), (placed, position)):

@@ -1,5 +1,6 @@
 """Gathering a binary tree's leaves into nodes of up to 16 boxes."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from vicinal.core.search.tree.splitting import UNCUT, split_points
 from vicinal.values.job import Job
 from vicinal.values.table import Array
 
-MOST_COLUMNS = 10
 LEAF_SIZE = 2 * LANES
 
 
@@ -27,6 +27,11 @@ class Tree(NamedTuple):
     children: Array
     boxes: Array
     levels: int
+
+
+def most_columns(rows: int) -> int:
+    """Past this a scan is quicker. Each column triples the rows that the tree needs to stay ahead."""
+    return min(12, max(5, int(math.log(rows, 3) - 1)))
 
 
 def build_tree(points: Array, job: Job) -> tuple[Array, Tree]:

@@ -45,6 +45,7 @@ class ClusterRequest(_message.Message):
     INIT_FIELD_NUMBER: _builtins.int
     GRID_FIELD_NUMBER: _builtins.int
     EPOCHS_FIELD_NUMBER: _builtins.int
+    MIN_VERSION_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model whose rows to group. An unknown name is NOT_FOUND."""
     method: _builtins.str
@@ -77,6 +78,8 @@ class ClusterRequest(_message.Message):
     """kmeans: the most rounds from each start."""
     epochs: _builtins.int
     """som: the number of passes over the rows."""
+    min_version: _builtins.int
+    """The answer comes from this version of the model or a later one. 0 accepts any."""
     @_builtins.property
     def rows(self) -> _arrays_pb2.Matrix:
         """In place of a `model`: at least one row, of at least one column."""
@@ -110,10 +113,11 @@ class ClusterRequest(_message.Message):
         init: _arrays_pb2.Matrix | None = ...,
         grid: _abc.Iterable[_builtins.int] | None = ...,
         epochs: _builtins.int | None = ...,
+        min_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_epochs", b"_epochs", "_height", b"_height", "_max_iterations", b"_max_iterations", "_metric", b"_metric", "_min_cluster_size", b"_min_cluster_size", "_min_samples", b"_min_samples", "_model", b"_model", "_n_clusters", b"_n_clusters", "_p", b"_p", "_radius", b"_radius", "_restarts", b"_restarts", "_seed", b"_seed", "epochs", b"epochs", "height", b"height", "init", b"init", "max_iterations", b"max_iterations", "metric", b"metric", "min_cluster_size", b"min_cluster_size", "min_samples", b"min_samples", "model", b"model", "n_clusters", b"n_clusters", "p", b"p", "radius", b"radius", "restarts", b"restarts", "rows", b"rows", "seed", b"seed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_epochs", b"_epochs", "_height", b"_height", "_max_iterations", b"_max_iterations", "_metric", b"_metric", "_min_cluster_size", b"_min_cluster_size", "_min_samples", b"_min_samples", "_model", b"_model", "_n_clusters", b"_n_clusters", "_p", b"_p", "_radius", b"_radius", "_restarts", b"_restarts", "_seed", b"_seed", "epochs", b"epochs", "grid", b"grid", "height", b"height", "init", b"init", "max_iterations", b"max_iterations", "method", b"method", "metric", b"metric", "min_cluster_size", b"min_cluster_size", "min_samples", b"min_samples", "model", b"model", "n_clusters", b"n_clusters", "p", b"p", "radius", b"radius", "report_progress", b"report_progress", "restarts", b"restarts", "rows", b"rows", "seed", b"seed", "standardize", b"standardize"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_epochs", b"_epochs", "_height", b"_height", "_max_iterations", b"_max_iterations", "_metric", b"_metric", "_min_cluster_size", b"_min_cluster_size", "_min_samples", b"_min_samples", "_model", b"_model", "_n_clusters", b"_n_clusters", "_p", b"_p", "_radius", b"_radius", "_restarts", b"_restarts", "_seed", b"_seed", "epochs", b"epochs", "grid", b"grid", "height", b"height", "init", b"init", "max_iterations", b"max_iterations", "method", b"method", "metric", b"metric", "min_cluster_size", b"min_cluster_size", "min_samples", b"min_samples", "min_version", b"min_version", "model", b"model", "n_clusters", b"n_clusters", "p", b"p", "radius", b"radius", "report_progress", b"report_progress", "restarts", b"restarts", "rows", b"rows", "seed", b"seed", "standardize", b"standardize"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__epochs: _TypeAlias = _typing.Literal["epochs"]  # noqa: Y015
     _WhichOneofArgType__epochs: _TypeAlias = _typing.Literal["_epochs", b"_epochs"]  # noqa: Y015

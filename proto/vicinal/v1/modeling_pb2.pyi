@@ -37,6 +37,7 @@ class TuneRequest(_message.Message):
     TIES_FIELD_NUMBER: _builtins.int
     BALANCED_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    MIN_VERSION_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """A model with labels or targets. It is not changed."""
     fold_count: _builtins.int
@@ -55,6 +56,8 @@ class TuneRequest(_message.Message):
     """As in PredictRequest. It also makes the score balanced accuracy."""
     seed: _builtins.int
     """The seed of the folds and of "random" ties, 0 or more."""
+    min_version: _builtins.int
+    """The answer comes from this version of the model or a later one. 0 accepts any."""
     @_builtins.property
     def ks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The values of k to try, at most 10,000. Empty means 1 to 30, or as many as the folds allow."""
@@ -82,10 +85,11 @@ class TuneRequest(_message.Message):
         ties: _builtins.str | None = ...,
         balanced: _builtins.bool = ...,
         seed: _builtins.int = ...,
+        min_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_fold_count", b"_fold_count", "_p", b"_p", "_standardize", b"_standardize", "_ties", b"_ties", "_weights", b"_weights", "fold_count", b"fold_count", "folds", b"folds", "p", b"p", "standardize", b"standardize", "ties", b"ties", "weights", b"weights"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fold_count", b"_fold_count", "_p", b"_p", "_standardize", b"_standardize", "_ties", b"_ties", "_weights", b"_weights", "balanced", b"balanced", "fold_count", b"fold_count", "folds", b"folds", "ks", b"ks", "leave_one_out", b"leave_one_out", "metrics", b"metrics", "model", b"model", "p", b"p", "seed", b"seed", "standardize", b"standardize", "ties", b"ties", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fold_count", b"_fold_count", "_p", b"_p", "_standardize", b"_standardize", "_ties", b"_ties", "_weights", b"_weights", "balanced", b"balanced", "fold_count", b"fold_count", "folds", b"folds", "ks", b"ks", "leave_one_out", b"leave_one_out", "metrics", b"metrics", "min_version", b"min_version", "model", b"model", "p", b"p", "seed", b"seed", "standardize", b"standardize", "ties", b"ties", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__fold_count: _TypeAlias = _typing.Literal["fold_count"]  # noqa: Y015
     _WhichOneofArgType__fold_count: _TypeAlias = _typing.Literal["_fold_count", b"_fold_count"]  # noqa: Y015
@@ -255,6 +259,7 @@ class DiagnoseRequest(_message.Message):
     METRIC_FIELD_NUMBER: _builtins.int
     P_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    MIN_VERSION_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model to examine. An unknown name is NOT_FOUND."""
     metric: _builtins.str
@@ -263,6 +268,8 @@ class DiagnoseRequest(_message.Message):
     """The order of the "minkowski" metric. Unset means the model's."""
     seed: _builtins.int
     """The seed of the samples, 0 or more."""
+    min_version: _builtins.int
+    """The answer comes from this version of the model or a later one. 0 accepts any."""
     @_builtins.property
     def queries(self) -> _arrays_pb2.Matrix:
         """At least one row with the model's columns. Unset means that the stored rows are measured against each other."""
@@ -275,10 +282,11 @@ class DiagnoseRequest(_message.Message):
         metric: _builtins.str | None = ...,
         p: _builtins.float | None = ...,
         seed: _builtins.int = ...,
+        min_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "metric", b"metric", "p", b"p", "queries", b"queries"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "metric", b"metric", "model", b"model", "p", b"p", "queries", b"queries", "seed", b"seed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "metric", b"metric", "min_version", b"min_version", "model", b"model", "p", b"p", "queries", b"queries", "seed", b"seed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__metric: _TypeAlias = _typing.Literal["metric"]  # noqa: Y015
     _WhichOneofArgType__metric: _TypeAlias = _typing.Literal["_metric", b"_metric"]  # noqa: Y015

@@ -76,6 +76,7 @@ class FitRequest(_message.Message):
     REPLACE_FIELD_NUMBER: _builtins.int
     PCA_FIELD_NUMBER: _builtins.int
     WHITEN_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model's name: 1 to 255 printable characters."""
     metric: _builtins.str
@@ -92,6 +93,8 @@ class FitRequest(_message.Message):
     """
     whiten: _builtins.bool
     """With `pca`: whether to give each component a variance of 1."""
+    request_id: _builtins.str
+    """Unique to this write, so that it applies once however often it is sent. Empty means that it has none."""
     @_builtins.property
     def rows(self) -> _arrays_pb2.Matrix:
         """At least one row, of at least one column."""
@@ -117,10 +120,11 @@ class FitRequest(_message.Message):
         replace: _builtins.bool = ...,
         pca: _builtins.float | None = ...,
         whiten: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "labels", b"labels", "metric", b"metric", "p", b"p", "pca", b"pca", "rows", b"rows", "targets", b"targets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "labels", b"labels", "metric", b"metric", "model", b"model", "p", b"p", "pca", b"pca", "replace", b"replace", "rows", b"rows", "standardize", b"standardize", "targets", b"targets", "whiten", b"whiten"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "labels", b"labels", "metric", b"metric", "model", b"model", "p", b"p", "pca", b"pca", "replace", b"replace", "request_id", b"request_id", "rows", b"rows", "standardize", b"standardize", "targets", b"targets", "whiten", b"whiten"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__metric: _TypeAlias = _typing.Literal["metric"]  # noqa: Y015
     _WhichOneofArgType__metric: _TypeAlias = _typing.Literal["_metric", b"_metric"]  # noqa: Y015
@@ -223,6 +227,7 @@ class QueryRequest(_message.Message):
     METRIC_FIELD_NUMBER: _builtins.int
     P_FIELD_NUMBER: _builtins.int
     INCLUDE_FIELD_NUMBER: _builtins.int
+    MIN_VERSION_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model to search. An unknown name is NOT_FOUND."""
     all_stored: _builtins.bool
@@ -237,6 +242,8 @@ class QueryRequest(_message.Message):
     """The metric for this call. Unset means the model's."""
     p: _builtins.float
     """The order of the "minkowski" metric. Unset means the model's."""
+    min_version: _builtins.int
+    """The answer comes from this version of the model or a later one. 0 accepts any."""
     @_builtins.property
     def queries(self) -> _arrays_pb2.Matrix:
         """Rows with the model's columns. With no rows, the reply is empty."""
@@ -262,10 +269,11 @@ class QueryRequest(_message.Message):
         metric: _builtins.str | None = ...,
         p: _builtins.float | None = ...,
         include: _abc.Iterable[_builtins.str] | None = ...,
+        min_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_limit", b"_limit", "_metric", b"_metric", "_p", b"_p", "_radius", b"_radius", "ids", b"ids", "k", b"k", "limit", b"limit", "metric", b"metric", "p", b"p", "queries", b"queries", "radius", b"radius"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_limit", b"_limit", "_metric", b"_metric", "_p", b"_p", "_radius", b"_radius", "all_stored", b"all_stored", "ids", b"ids", "include", b"include", "k", b"k", "limit", b"limit", "metric", b"metric", "model", b"model", "p", b"p", "queries", b"queries", "radius", b"radius"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_limit", b"_limit", "_metric", b"_metric", "_p", b"_p", "_radius", b"_radius", "all_stored", b"all_stored", "ids", b"ids", "include", b"include", "k", b"k", "limit", b"limit", "metric", b"metric", "min_version", b"min_version", "model", b"model", "p", b"p", "queries", b"queries", "radius", b"radius"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__k: _TypeAlias = _typing.Literal["k"]  # noqa: Y015
     _WhichOneofArgType__k: _TypeAlias = _typing.Literal["_k", b"_k"]  # noqa: Y015
@@ -405,6 +413,7 @@ class PredictRequest(_message.Message):
     SEED_FIELD_NUMBER: _builtins.int
     METRIC_FIELD_NUMBER: _builtins.int
     P_FIELD_NUMBER: _builtins.int
+    MIN_VERSION_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """A model with labels or targets. One with neither is INVALID_ARGUMENT."""
     k: _builtins.int
@@ -421,6 +430,8 @@ class PredictRequest(_message.Message):
     """The metric for this call. Unset means the model's."""
     p: _builtins.float
     """The order of the "minkowski" metric. Unset means the model's."""
+    min_version: _builtins.int
+    """The answer comes from this version of the model or a later one. 0 accepts any."""
     @_builtins.property
     def queries(self) -> _arrays_pb2.Matrix:
         """Rows with the model's columns. With no rows, the reply is empty."""
@@ -437,10 +448,11 @@ class PredictRequest(_message.Message):
         seed: _builtins.int = ...,
         metric: _builtins.str | None = ...,
         p: _builtins.float | None = ...,
+        min_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_metric", b"_metric", "_p", b"_p", "_ties", b"_ties", "_weights", b"_weights", "k", b"k", "metric", b"metric", "p", b"p", "queries", b"queries", "ties", b"ties", "weights", b"weights"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_metric", b"_metric", "_p", b"_p", "_ties", b"_ties", "_weights", b"_weights", "balanced", b"balanced", "k", b"k", "metric", b"metric", "model", b"model", "p", b"p", "queries", b"queries", "seed", b"seed", "ties", b"ties", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_metric", b"_metric", "_p", b"_p", "_ties", b"_ties", "_weights", b"_weights", "balanced", b"balanced", "k", b"k", "metric", b"metric", "min_version", b"min_version", "model", b"model", "p", b"p", "queries", b"queries", "seed", b"seed", "ties", b"ties", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__k: _TypeAlias = _typing.Literal["k"]  # noqa: Y015
     _WhichOneofArgType__k: _TypeAlias = _typing.Literal["_k", b"_k"]  # noqa: Y015
@@ -570,12 +582,15 @@ class PairwiseRequest(_message.Message):
     ROWS_FIELD_NUMBER: _builtins.int
     METRIC_FIELD_NUMBER: _builtins.int
     P_FIELD_NUMBER: _builtins.int
+    MIN_VERSION_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model whose rows make the table's columns. Unset means that there is none."""
     metric: _builtins.str
     """The metric for this call. Unset means the model's, or "euclidean" without one."""
     p: _builtins.float
     """The order of the "minkowski" metric. Unset means the model's."""
+    min_version: _builtins.int
+    """The answer comes from this version of the model or a later one. 0 accepts any."""
     @_builtins.property
     def queries(self) -> _arrays_pb2.Matrix:
         """One for each row of the table. They may be left out with a `model`, whose own rows then take their place."""
@@ -592,10 +607,11 @@ class PairwiseRequest(_message.Message):
         rows: _arrays_pb2.Matrix | None = ...,
         metric: _builtins.str | None = ...,
         p: _builtins.float | None = ...,
+        min_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_model", b"_model", "_p", b"_p", "metric", b"metric", "model", b"model", "p", b"p", "queries", b"queries", "rows", b"rows"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_model", b"_model", "_p", b"_p", "metric", b"metric", "model", b"model", "p", b"p", "queries", b"queries", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_model", b"_model", "_p", b"_p", "metric", b"metric", "min_version", b"min_version", "model", b"model", "p", b"p", "queries", b"queries", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__metric: _TypeAlias = _typing.Literal["metric"]  # noqa: Y015
     _WhichOneofArgType__metric: _TypeAlias = _typing.Literal["_metric", b"_metric"]  # noqa: Y015
@@ -790,16 +806,20 @@ class GetModelRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MODEL_FIELD_NUMBER: _builtins.int
+    MIN_VERSION_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model's name. An unknown one is NOT_FOUND."""
+    min_version: _builtins.int
+    """The answer comes from this version of the model or a later one. 0 accepts any."""
     def __init__(
         self,
         *,
         model: _builtins.str = ...,
+        min_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["min_version", b"min_version", "model", b"model"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -886,16 +906,20 @@ class DropModelRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MODEL_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model's name. An unknown one is NOT_FOUND."""
+    request_id: _builtins.str
+    """Unique to this write, so that it applies once however often it is sent. Empty means that it has none."""
     def __init__(
         self,
         *,
         model: _builtins.str = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

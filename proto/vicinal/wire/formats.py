@@ -1,5 +1,6 @@
 """A message type as options, which travel once, and arrays, which may span the messages of a stream."""
 
+import secrets
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -34,6 +35,7 @@ class Format:
     def __init__(self, message: Descriptor, stream_message: Descriptor) -> None:
         self.message_type: type[Message] = GetMessageClass(message)
         self.stream_type: type[Message] = GetMessageClass(stream_message)
+        self._has_request_id = "request_id" in message.fields_by_name
         self.number_types: dict[str, np.dtype] = {}
         self.readers: dict[str, Callable[[str, Any], Any]] = {}
         self.chunk_prefixes: dict[bytes, str] = {}
@@ -51,7 +53,12 @@ class Format:
                 self._expect_chunks(field.name, path)
 
     def write(self, **fields: Any) -> Iterator[Part]:
-        """The options and headers, then the arrays, which are not yet copied. None leaves a field unset."""
+        """The options and headers, then the arrays, which are not yet copied. None leaves a field unset.
+
+        A request that takes a `request_id` gets a new one, so a retry must send these same parts.
+        """
+        if self._has_request_id:
+            fields["request_id"] = secrets.token_urlsafe(16)
         arrays = [(name, fields.pop(name, None)) for name in self._writers]
         try:
             head = self.message_type(**fields)

@@ -56,43 +56,46 @@ class Service:
             rpcs.GET_SERVER_INFO: self._get_server_info,
         }
 
+    def _model(self, call: Call) -> LocalModel:
+        return self._registry.get(call.sent.head.model, call.sent.head.min_version)
+
     def _fit(self, call: Call) -> Iterator[Part]:
-        name, replace = call.sent.head.model, call.sent.head.replace
-        self._registry.require_free(name, replace)
+        name, replace, request_id = call.sent.head.model, call.sent.head.replace, call.sent.head.request_id
+        self._registry.require_free(name, replace, request_id)
         requests.read_metric(call.sent).resolve()
         requests.read_pca(call.sent)
         # gRPC can end a cancelled stream as if it were whole. Its first part declared what must follow,
         # so reading refuses an upload that was cut short.
         model = LocalModel.fit(requests.read_fit(call.receive()), call.job, borrow=True)
         call.job.check()
-        return rpcs.FIT.reply.write(version=self._registry.put(name, model, replace))
+        return rpcs.FIT.reply.write(version=self._registry.put(name, model, replace, request_id))
 
     def _query(self, call: Call) -> Iterator[Part]:
-        model = self._registry.get(call.sent.head.model)
+        model = self._model(call)
         return replies.write_hits(model.query_blocks(requests.read_query(call.receive()), call.job))
 
     def _predict(self, call: Call) -> Iterator[Part]:
-        model = self._registry.get(call.sent.head.model)
+        model = self._model(call)
         return replies.write_predictions(
             model.predict_blocks(requests.read_predict(call.receive()), call.job)
         )
 
     def _pairwise(self, call: Call) -> Iterator[Part]:
         name = call.sent.option("model")
-        measure = pairwise_table if name is None else self._registry.get(name).pairwise
+        measure = pairwise_table if name is None else self._model(call).pairwise
         return replies.write_table(measure(requests.read_pairwise(call.receive()), call.job))
 
     def _tune(self, call: Call) -> Iterator[Part]:
-        model = self._registry.get(call.sent.head.model)
+        model = self._model(call)
         return modeling.write_tuning(tune(model, modeling.read_tune(call.receive()), call.job))
 
     def _diagnose(self, call: Call) -> Iterator[Part]:
-        model = self._registry.get(call.sent.head.model)
+        model = self._model(call)
         return modeling.write_diagnosis(diagnose(model, modeling.read_diagnose(call.receive()), call.job))
 
     def _cluster(self, call: Call) -> Iterator[Part]:
         name = call.sent.option("model")
-        cluster = cluster_rows if name is None else self._registry.get(name).cluster
+        cluster = cluster_rows if name is None else self._model(call).cluster
         work = partial(cluster, clustering.read_request(call.receive()), call.job)
         if call.sent.head.report_progress:
             found = yield from with_reports(work, call.job, clustering.write_progress)
@@ -101,7 +104,7 @@ class Service:
         yield from clustering.write_result(found)
 
     def _get_model(self, call: Call) -> Iterator[Part]:
-        info = self._registry.get(call.sent.head.model).info()
+        info = self._model(call).info()
         return rpcs.GET_MODEL.reply.write(model=replies.write_model_info(info))
 
     def _list_models(self, call: Call) -> Iterator[Part]:
@@ -117,7 +120,8 @@ class Service:
         return rpcs.LIST_MODELS.reply.write(models=page)
 
     def _drop_model(self, call: Call) -> Iterator[Part]:
-        return rpcs.DROP_MODEL.reply.write(version=self._registry.drop(call.sent.head.model))
+        head = call.sent.head
+        return rpcs.DROP_MODEL.reply.write(version=self._registry.drop(head.model, head.request_id))
 
     def _get_server_info(self, _call: Call) -> Iterator[Part]:
         return rpcs.GET_SERVER_INFO.reply.write(

@@ -1,6 +1,7 @@
 """Each module here is a family of cases, which it lists as `CASES`."""
 
 from benchmarks.cases import (
+    extensions,
     few_columns,
     hard_data,
     load,
@@ -12,5 +13,5 @@ from benchmarks.cases import (
     vectors,
 )
 
-FAMILIES = (vectors, searches, metrics, few_columns, hard_data, pairwise, resources, served, load)
+FAMILIES = (vectors, searches, metrics, few_columns, hard_data, pairwise, extensions, resources, served, load)
 CASES = [case for family in FAMILIES for case in family.CASES]

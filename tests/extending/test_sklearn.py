@@ -98,9 +98,9 @@ def test_the_engine_does_the_measuring(name):
 
 
 @pytest.mark.parametrize("weights", ["uniform", "distance", lambda distances: np.exp(-distances)])
-@pytest.mark.parametrize("queries", [QUERIES, None], ids=["given", "fitted"])
+@pytest.mark.parametrize("queries", [np.tile(QUERIES, (15, 1)), ROWS, None], ids=["many", "copies", "fitted"])
 def test_votes_and_their_ties_are_scikit_learns(weights, queries):
-    for labels in (LABELS, np.column_stack([LABELS, LABELS[::-1]])):
+    for labels in (LABELS, np.arange(len(ROWS)) % 140, np.column_stack([LABELS, LABELS[::-1]])):
         pair = [
             each.fit(ROWS, labels) for each in both("KNeighborsClassifier", n_neighbors=4, weights=weights)
         ]

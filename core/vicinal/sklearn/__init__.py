@@ -1,6 +1,6 @@
 """scikit-learn's neighbor estimators on Vicinal's engine: change the import, and nothing else.
 
-Each extends its namesake and replaces the search. Parameters, votes and graphs stay scikit-learn's own.
+Each extends its namesake and replaces the search. Parameters, tie rules and graphs stay scikit-learn's.
 """
 
 from vicinal.sklearn.dbscan import DBSCAN

@@ -5,13 +5,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn import neighbors
 from sklearn.base import BaseEstimator
+from sklearn.neighbors._base import _get_weights
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from vicinal import core
+from vicinal.core.machine.threads import spans
 from vicinal.sklearn.translation import dense, is_precomputed, metric_options, threads_of
 from vicinal.values.errors import InvalidInput
 from vicinal.values.options import whole_number
 from vicinal.values.table import Array
+
+_TOTALS_AT_ONCE = 2**16
 
 
 class _OnEngine(BaseEstimator):
@@ -96,6 +100,23 @@ class NearestNeighbors(_OnEngine, neighbors.NearestNeighbors):
 
 class KNeighborsClassifier(_OnEngine, neighbors.KNeighborsClassifier):
     """`sklearn.neighbors.KNeighborsClassifier`, on Vicinal's engine. A tied vote goes to the first class."""
+
+    def predict(self, X: Any) -> Any:
+        """Each query's class. The inherited count makes a pass a class, and can outlast the search."""
+        check_is_fitted(self)
+        if self.outputs_2d_ or callable(self.weights):
+            return super().predict(X)
+        distances, ids = self.kneighbors(X)
+        weights, classes = _get_weights(distances, self.weights), len(self.classes_)
+        winners = np.empty(len(ids), np.intp)
+        for some in spans(len(ids), _TOTALS_AT_ONCE // classes):
+            count = some.stop - some.start
+            cells = self._y[ids[some]] + classes * np.arange(count)[:, np.newaxis]
+            totals = np.bincount(
+                cells.ravel(), None if weights is None else weights[some].ravel(), count * classes
+            )
+            winners[some] = totals.reshape(count, classes).argmax(axis=1)
+        return self.classes_[winners]
 
 
 class KNeighborsRegressor(_OnEngine, neighbors.KNeighborsRegressor):

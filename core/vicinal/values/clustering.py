@@ -13,6 +13,8 @@ from vicinal.values.options import flag, one_of, real_number, whole_number
 from vicinal.values.table import Array, Table
 
 NOISE = -1
+LEAST_DENSE = 5
+"""The default of DBSCAN's `min_samples`, and of HDBSCAN's `min_cluster_size`."""
 
 
 @dataclass(frozen=True)
@@ -131,8 +133,14 @@ class Method:
             raise InvalidInput(
                 f"n_clusters is {self.n_clusters}, but there are {count} rows: ask for fewer groups"
             )
-        if self.name == "hdbscan" and (self.min_samples or 0) > count:
-            raise InvalidInput(f"min_samples is {self.min_samples}, but there are {count} rows: lower it")
+        if self.name == "hdbscan":
+            sizes = {
+                "min_cluster_size": self.min_cluster_size or LEAST_DENSE,
+                "min_samples": self.min_samples,
+            }
+            for option, size in sizes.items():
+                if (size or 0) > count:
+                    raise InvalidInput(f"{option} is {size}, but there are {count} rows: lower it")
 
 
 def _check_init(given: dict[str, Any]) -> None:

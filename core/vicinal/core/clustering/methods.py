@@ -2,10 +2,17 @@
 
 from collections.abc import Callable
 
+from vicinal.core.clustering.density.dbscan import dbscan
+from vicinal.core.clustering.density.hdbscan import hdbscan
+from vicinal.core.clustering.density.spanning import single_linkage
 from vicinal.core.clustering.points import Points
 from vicinal.values.clustering import Clustering, Method
 
-_FUNCTIONS: dict[str, Callable[[Points, Method], Clustering]] = {}
+_FUNCTIONS: dict[str, Callable[[Points, Method], Clustering]] = {
+    "dbscan": dbscan,
+    "hdbscan": hdbscan,
+    "single": single_linkage,
+}
 
 
 def find_groups(points: Points, method: Method) -> Clustering:

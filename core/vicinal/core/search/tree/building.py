@@ -34,9 +34,9 @@ def most_columns(rows: int) -> int:
     return min(12, max(5, int(math.log(rows, 3) - 1)))
 
 
-def build_tree(points: Array, job: Job) -> tuple[Array, Tree]:
+def build_tree(points: Array, job: Job, leaf_size: int = LEAF_SIZE) -> tuple[Array, Tree]:
     """The order in which the float64 points must lie, and the tree over them."""
-    order, depths = split_points(points, LEAF_SIZE, job)
+    order, depths = split_points(points, leaf_size, job)
     cuts = np.flatnonzero(depths != UNCUT)
     starts, depths = np.append(cuts, len(points)), depths[cuts]
     lows, highs = _enclose(points, points, order, starts, job)

@@ -5,12 +5,12 @@ single gap, so no row in the box is nearer; the triangle inequality is not neede
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vicinal.core.machine.cpu import Cpu
-from vicinal.core.machine.kernels import call, inner, kernel, prefetch
+from vicinal.core.machine.kernels import call, inner, kernel, plain_or_inner, prefetch
 from vicinal.core.machine.lanes import (
     I32,
     I64,
@@ -48,6 +48,12 @@ _GROW_WITH_EACH_GAP = ("euclidean", "manhattan", "chebyshev", "canberra", "minko
 _PAUSE_NANOSECONDS = 2e7
 _QUERIES_WORTH_A_THREAD = 32
 _QUERIES_PER_TASK = 2**12
+
+
+@plain_or_inner
+def past(limit: Any) -> Any:
+    """A box that measures farther than this holds no row within the limit."""
+    return limit * _MARGIN + _SUBNORMAL
 
 
 def can_walk(metric: Metric) -> bool:
@@ -173,7 +179,7 @@ def _descend(route: _Route, point: Array, nearest: Nearest, scratch: _Scratch) -
             read_run(route.rows, start, stop, panels)
             measure(route.ruler, point, panels, (stop - start + LANES - 1) & -LANES, bounds[-1])
             offer(nearest, 0, bounds[-1], start, CONSECUTIVE[: stop - start])
-        limit, lane = nearest.worst[0] * _MARGIN + _SUBNORMAL, -1
+        limit, lane = past(nearest.worst[0]), -1
         while lane < 0:
             if depth < 0:
                 return opened

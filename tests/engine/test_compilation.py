@@ -34,6 +34,7 @@ for kind in ("normal", "tied", "clumped", "duplicates"):
                         model.predict(queries, k, weights="distance", ties="random", **metric)
                     model.query_radius(queries, 1, **metric)
                 model.pairwise(rows[:2], **metric)
+            model.cluster("dbscan", radius=0.3), model.cluster("hdbscan"), model.cluster("single", height=1)
             model.query_stored([1, 2], k=2)
         core.pairwise(rows[:9], rows)
 assert compiled() == before

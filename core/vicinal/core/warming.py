@@ -13,11 +13,18 @@ from vicinal.core.rows.panels import rows_of
 from vicinal.core.search.index import Paths
 from vicinal.core.search.nearest import shortlist_for
 from vicinal.core.search.shortlist import LENGTHS
+from vicinal.values.clustering import ClusterRequest, Method
 from vicinal.values.job import Job
 from vicinal.values.metric import METRIC_NAMES, MetricChoice
 from vicinal.values.pca import Pca
 from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest
 from vicinal.values.table import CELL_TYPES, Table
+
+_DENSITY_METHODS = (
+    Method("dbscan", radius=1.7, min_samples=3),
+    Method("hdbscan", min_cluster_size=2),
+    Method("single", n_clusters=2),
+)
 
 
 def warm_up(announce: Callable[[str], None] | None = None) -> None:
@@ -44,6 +51,8 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
         for name in METRIC_NAMES:
             metric = MetricChoice(name, 3 if name == "minkowski" else None)
             list(model.predict_blocks(PredictRequest(rows, 2, metric=metric), job))
+            for method in _DENSITY_METHODS:
+                model.cluster(ClusterRequest(method, metric), job)
     list(on_tiles.predict_blocks(PredictRequest(rows, 2, metric=MetricChoice(haversine)), job))
     LocalModel.fit(FitRequest(rows, pca=Pca(1)), job)
     on_tree.pairwise(PairwiseRequest(), job).whole()

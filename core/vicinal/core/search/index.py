@@ -40,6 +40,10 @@ class Paths:
     rows_per_cell: int = 512
     rows_per_segment: int = 2**24
 
+    def suit_tree(self, values: Array, metric: Metric) -> bool:
+        widest = building.most_columns(len(values)) if self.tree_columns is None else self.tree_columns
+        return values.shape[1] <= widest and can_walk(metric)
+
 
 class Index:
     """The rows never change. What another metric needs is made when that metric is first asked for."""
@@ -55,8 +59,7 @@ class Index:
         self._tree: building.Tree | None = None
         self._cell_starts = np.array([0, len(values)])
         order: Array | None
-        widest = building.most_columns(len(values)) if paths.tree_columns is None else paths.tree_columns
-        if values.shape[1] <= widest and can_walk(metric):
+        if paths.suit_tree(values, metric):
             order, self._tree = building.build_tree(as_measured(values, scaling), job)
         else:
             by = metric if metric.name == "cosine" else Metric()

@@ -29,7 +29,7 @@ from vicinal.core.metrics.definitions import DEFINITIONS, Pairs
 from vicinal.core.metrics.measuring import Ruler
 from vicinal.core.rows.panels import LANES, new_panels
 from vicinal.core.search.tree.building import Tree, build_tree
-from vicinal.core.search.tree.walking import can_walk, past, take_nearest
+from vicinal.core.search.tree.walking import past, take_nearest
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric
 from vicinal.values.table import Array
@@ -72,9 +72,7 @@ class Party(NamedTuple):
 
 
 def suits_tree(points: Points) -> bool:
-    return (
-        points.columns <= points.paths.tree_columns and not points.metric.function and can_walk(points.metric)
-    )
+    return points.metric.function is None and points.paths.suit_tree(points.values, points.metric)
 
 
 def plant(points: Points) -> tuple[Walk, Array]:
@@ -174,7 +172,7 @@ def measure_leaf(walk: Walk, party: Party, first: int, stop: int) -> float:
         walk.ruler.address,
         (rows, stop - first, columns, party.panel, LANES, walk.ruler.p, party.table, LANES),
     )
-    return 300 + LANES * LANES * columns * walk.ruler.cost
+    return float(300 + LANES * LANES * columns * walk.ruler.cost)
 
 
 @inner

@@ -201,10 +201,6 @@ def lowest_lane(mask: Value) -> Value:
     return Value(recorder.get().cttz(mask.node, BIT(1)))
 
 
-def bit_count(mask: Value) -> Value:
-    return _builtin("ctpop", mask)
-
-
 def joined(parts: Sequence[Value]) -> Value:
     """One vector of a power-of-two number of equal ones."""
     if len(parts) == 1:
@@ -280,6 +276,20 @@ def span(start: Value | int, stop: Value | int, step: int = 1) -> Iterator[Value
     bounds = (_index(bound).node for bound in (start, stop, step))
     with cgutils.for_range_slice(recorder.get(), *bounds) as (index, _):
         yield Value(index)
+
+
+def set_bits(mask: Value) -> Iterator[Value]:
+    """Like `span`, over the places of a mask's set bits."""
+    left = Variable(mask)
+    for _ in span(0, _builtin("ctpop", mask)):
+        yield lowest_lane(left.value)
+        left.value &= left.value - 1
+
+
+def stack_room(kind: Any, count: int) -> Pointer:
+    place = cgutils.alloca_once(recorder.get(), kind, count)
+    place.align, place.type = 64, ir.PointerType()
+    return Pointer(place, kind)
 
 
 def when(condition: Value, *, likely: bool | None = None) -> AbstractContextManager[Any]:

@@ -129,4 +129,4 @@ def spans(count: int, size: int) -> list[slice]:
 def even_spans(count: int, most: int, multiple: int = 1) -> list[slice]:
     """Like `spans`, but sized so that every thread gets the same number of them."""
     pieces = -(-count // (max(most, 1) * thread_count())) * thread_count()
-    return spans(count, -(-count // (max(pieces, 1) * multiple)) * multiple)
+    return spans(count, min(most, -(-count // (max(pieces, 1) * multiple)) * multiple))

@@ -23,7 +23,7 @@ from vicinal.core.search.layout import Members
 from vicinal.core.search.merging import merged
 from vicinal.core.search.nearest import found_by, new_nearest
 from vicinal.core.search.tiles import Encoder, encoder_for
-from vicinal.core.search.workspace import Workspaces
+from vicinal.core.search.workspace import MOST_QUERIES, Workspace
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric
 from vicinal.values.table import Array
@@ -35,7 +35,6 @@ _ENCODING_COST = 0.3  # Nanoseconds for one feature of one row, as `Filter.cost`
 _GATHERING_COST = 0.25
 _NANOSECONDS_WORTH_A_THREAD = 1e5
 _QUERIES_WORTH_A_THREAD = 24
-_MOST_QUERIES = 256
 _QUERY_BYTES = 2**18  # A batch's encoded queries stay in the L2 cache.
 _CANDIDATES_PER_BATCH = 2**20
 
@@ -55,7 +54,6 @@ class Scanner:
         job: Job,
     ) -> None:
         self._members, self._frame, self._cpu = members, frame, cpu
-        self._workspaces = Workspaces()
         ruler, space = ruler_for(metric, cpu), space_of(metric, frame)
         no_encoder = Encoder(0, 0, frame)
         self._plain = scan.Rung(rows, ruler, space, no_encoder, 0, _NO_TILES, ruler.cost, math.inf, 0)
@@ -76,7 +74,7 @@ class Scanner:
     def search(self, queries: Array, k: int, radius: float, job: Job) -> Found:
         count, threads, rows = len(queries), thread_count(), self._plain.rows
         ladder = [rung for rung in self._ladder if count >= rung.least_queries]
-        most = min(_MOST_QUERIES, max(48, _QUERY_BYTES // (4 * ladder[0].encoder.words + 1)))
+        most = min(MOST_QUERIES, max(48, _QUERY_BYTES // (4 * ladder[0].encoder.words + 1)))
         most = min(most, _CANDIDATES_PER_BATCH // candidate_room(k) + 1)
         # Reading a row from memory costs about as much as filtering it for six queries.
         cost = (count + 6) * ladder[0].cost * len(rows.octets) * rows.columns
@@ -84,7 +82,7 @@ class Scanner:
         if parts == 1 and count <= min(most, _QUERIES_WORTH_A_THREAD):
             return self._scan(ladder, self._batch(queries, 0, 1, job), k, radius, job)
         if count >= threads * min(most, _QUERIES_WORTH_A_THREAD):
-            batches, parts = even_spans(count, most, min(most, 6)), 1
+            batches, parts = even_spans(count, most, 6), 1
         else:
             batches = spans(count, most)
 
@@ -97,7 +95,7 @@ class Scanner:
     def _scan(self, ladder: list[scan.Rung], batch: scan.Batch, k: int, radius: float, job: Job) -> Found:
         count = len(batch.queries)
         nearest = new_nearest(count, k, radius, self._members, self._cpu)
-        workspace = self._workspaces.take(count, k)
+        workspace = Workspace.take(count, k)
         for rung in ladder:
             scratch, candidates = workspace.scratch_for(rung), workspace.candidates
             while (outcome := scan.scan(rung, batch, scratch, candidates, nearest)) == scan.PAUSED:
@@ -105,7 +103,7 @@ class Scanner:
             if outcome == scan.DONE:
                 break
             batch.progress[scan.MEASURED :] = 0
-        self._workspaces.give_back(workspace)
+        workspace.give_back()
         return found_by(nearest)
 
     def _batch(self, queries: Array, part: int, parts: int, job: Job) -> scan.Batch:

@@ -8,10 +8,9 @@ from vicinal.core.machine.lanes import (
     I64,
     Value,
     Variable,
-    bit_count,
     first_lanes,
-    lowest_lane,
     minimum,
+    set_bits,
     span,
     when,
     where,
@@ -52,9 +51,9 @@ def shortlist(
 ) -> Value:
     """Insert the rows of the slots `first + offsets` that precede (`worst`, `last`). Returns the count."""
     lanes = length.lanes
-    waiting = Variable(((offered.load(MOST_OFFERED) <= worst) & first_lanes(MOST_OFFERED, count)).mask())
+    waiting = ((offered.load(MOST_OFFERED) <= worst) & first_lanes(MOST_OFFERED, count)).mask()
     total = Variable(held)
-    with when(waiting.value.differs(0)):
+    with when(waiting.differs(0)):
         kept = Variable(where(first_lanes(lanes, held), distances.load(lanes), math.inf))
         placed = Variable(where(first_lanes(lanes, held), positions.load(lanes), NO_POSITION))
 
@@ -70,9 +69,7 @@ def shortlist(
                 column.value = where(is_shifted, shifted, where(yields, new, column.value))
             total.value += 1
 
-        for _ in span(0, bit_count(waiting.value)):
-            lane = lowest_lane(waiting.value)
-            waiting.value &= waiting.value - 1
+        for lane in set_bits(waiting):
             slot = first + offsets[lane].to(I64)
             with when(has_starts.equals(0)):
                 position = Variable(slot)

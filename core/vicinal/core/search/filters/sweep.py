@@ -1,10 +1,21 @@
 """The one inner loop of every filter: a few queries against a tile, with the totals in registers."""
 
 from vicinal.core.machine.cpu import Cpu
-from vicinal.core.machine.lanes import F32, I32, I64, Value, Variable, constant, joined, minimum, span, when
+from vicinal.core.machine.lanes import (
+    F32,
+    I32,
+    I64,
+    Value,
+    Variable,
+    constant,
+    minimum,
+    set_bits,
+    span,
+    stack_room,
+)
 from vicinal.core.machine.routines import Floats, Int, Longs, Real, Words
 from vicinal.core.rows.panels import LANES
-from vicinal.core.search.filters.bounds import Filter, Setting, Tally
+from vicinal.core.search.filters.bounds import Filter, Setting, Tally, Verdict
 from vicinal.core.search.filters.encodings import QUERY_FACTS, ROW_FACTS, TILE_ROWS
 
 QUERY_EXTRAS = QUERY_FACTS + 1
@@ -33,7 +44,7 @@ def sweep(
     kind = I32 if chosen.encoding.is_bytes else F32
     vectors = TILE_ROWS // LANES if cpu.wide else 1
 
-    def add_up(asked: list[Value], lane: Value, turn: Value) -> list[list[Value]]:
+    def add_up(asked: list[Value], lane: Value, turn: Value) -> list[Value]:
         totals = [[Variable(constant(0, kind, LANES)) for _ in range(vectors)] for _ in asked]
         # Each of the first four turns fetches a quarter of the next tile.
         ahead = next_tile + minimum(turn, 3) * (words + ROW_FACTS) * LANES
@@ -47,33 +58,39 @@ def sweep(
                 query = queries.of(kind)[start + word].spread(LANES)
                 for total, row in zip(of_query, rows, strict=True):
                     total.value = chosen.step(setting, total.value, row, query)
-        return [[total.value for total in of_query] for of_query in totals]
+        return [total.value for of_query in totals for total in of_query]
 
-    def judge(number: Value, start: Value, lane: Value, totals: list[Value]) -> None:
-        *query, reach = (
-            queries.of(F32)[start + words + place].spread(LANES) for place in range(QUERY_EXTRAS)
-        )
-        verdicts = []
-        for v, total in enumerate(totals):
-            facts = tile.of(F32) + (words * TILE_ROWS + lane + LANES * v)
-            row = [(facts + place * TILE_ROWS).load(LANES) for place in range(ROW_FACTS)]
-            verdicts.append(chosen.judge(setting, Tally(total, row, query, reach)))
-        with when(joined([verdict.near for verdict in verdicts]).any(), likely=False):
-            (hits + found.value * 2).store(number)
-            pairs = [verdict.bounds() for verdict in verdicts]
-            mask = joined([lower <= reach for lower, _ in pairs]).mask()
-            (hits + (found.value * 2 + 1)).store(mask << lane)
-            for v, pair in enumerate(pairs):
-                for side, bound in enumerate(pair):
-                    (bounds + ((found.value * 2 + side) * TILE_ROWS + lane + LANES * v)).store(bound)
-            found.value += mask.differs(0).to(I64)
+    def judge(number: Value, lane: Value, total: Value) -> tuple[Verdict, Value]:
+        asked = queries.of(F32) + (number * (words + QUERY_EXTRAS) + words)
+        *query, reach = (asked[place].spread(LANES) for place in range(QUERY_EXTRAS))
+        facts = tile.of(F32) + (words * TILE_ROWS + lane)
+        row = [(facts + place * TILE_ROWS).load(LANES) for place in range(ROW_FACTS)]
+        return chosen.judge(setting, Tally(total, row, query, reach)), reach
+
+    def record(number: Value, lane: Value, total: Value) -> None:
+        verdict, reach = judge(number, lane, total)
+        lower, upper = verdict.bounds()
+        mask = (lower <= reach).mask()
+        for place, part in enumerate((number, mask << lane)):
+            (hits + (found.value * 2 + place)).store(part)
+        for side, bound in enumerate((lower, upper)):
+            (bounds + ((found.value * 2 + side) * TILE_ROWS + lane)).store(bound)
+        found.value += mask.differs(0).to(I64)
 
     def sweep_queries(start: Value | int, stop: Value, height: int) -> None:
+        spilled = stack_room(kind, height * vectors * LANES)
         for first in span(start, stop, height):
             starts = [(first + query) * (words + QUERY_EXTRAS) for query in range(height)]
             for lane in span(0, TILE_ROWS, vectors * LANES):
-                for query, totals in enumerate(add_up(starts, lane, first // height)):
-                    judge(first + query, starts[query], lane, totals)
+                # A bit for each vector of totals that has a row within reach. Few have.
+                near = Variable(constant(0, I64))
+                for place, total in enumerate(add_up(starts, lane, first // height)):
+                    (spilled + place * LANES).store(total)
+                    verdict, _ = judge(first + place // vectors, lane + place % vectors * LANES, total)
+                    near.value |= verdict.near.any().to(I64) << place
+                for bit in set_bits(near.value):
+                    total = (spilled + bit * LANES).load(LANES)
+                    record(first + bit // vectors, lane + (bit & vectors - 1) * LANES, total)
 
     height = chosen.height if cpu.wide else max(1, chosen.height - 2)
     grouped = count // height * height

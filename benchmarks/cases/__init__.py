@@ -6,6 +6,7 @@ from benchmarks.cases import (
     hard_data,
     load,
     metrics,
+    modeling,
     pairwise,
     resources,
     searches,
@@ -13,5 +14,17 @@ from benchmarks.cases import (
     vectors,
 )
 
-FAMILIES = (vectors, searches, metrics, few_columns, hard_data, pairwise, extensions, resources, served, load)
+FAMILIES = (
+    vectors,
+    searches,
+    metrics,
+    few_columns,
+    hard_data,
+    pairwise,
+    modeling,
+    extensions,
+    resources,
+    served,
+    load,
+)
 CASES = [case for family in FAMILIES for case in family.CASES]

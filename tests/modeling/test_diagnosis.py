@@ -5,7 +5,8 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN
 
 from vicinal import core
-from vicinal.client import InvalidInput
+from vicinal.client import Breach, InvalidInput
+from vicinal.server import embedded
 
 QUERY = [150, 45]
 NONE_FOUND = {"identity": None, "symmetry": None, "triangle": None}
@@ -91,6 +92,23 @@ def test_rounding_and_copies_break_no_axiom(metric):
     assert core.fit(on_a_line, metric=metric).diagnose().axioms == NONE_FOUND
 
 
+def test_a_metric_of_ones_own_can_break_symmetry():
+    def uphill(queries, rows):
+        gaps = rows[:, 0] - queries
+        return np.maximum(2 * gaps, -gaps)
+
+    found = core.fit([[0], [1], [3]], metric=uphill).diagnose()
+    assert found.axioms == {**NONE_FOUND, "symmetry": Breach((0, 2), (6.0, 3.0))}
+    with embedded(metrics={"uphill": uphill}) as client:
+        served = client.fit("slope", [[0], [1], [3]]).diagnose(metric="uphill")
+    assert (served.metric, served.axioms, served.contrast) == ("uphill", found.axioms, found.contrast)
+
+
+def test_pca_does_not_hide_a_swamping_column(api, crowd):
+    assert "'weight' makes up" in only_warning(api.fit(crowd.frame * [1, 1000], pca=1).diagnose())
+    assert api.fit(crowd.frame * [1, 1000], pca=2, standardize=True).diagnose().warnings == []
+
+
 def test_the_radius_lets_dbscan_find_the_groups(api):
     rng = np.random.default_rng(0)
     groups = rng.normal(size=(3, 150, 2)) + np.array([[0, 0], [20, 0], [0, 20]])[:, None]
@@ -108,7 +126,7 @@ def test_sound_rows_get_no_warning(api, crowd):
 
 def test_a_swamping_column_is_named_unless_the_metric_ignores_units(api, crowd):
     model = api.fit(crowd.frame * [1, 1000])
-    assert "'weight' makes up 100.0%" in only_warning(model.diagnose())
+    assert "'weight' makes up 100.00%" in only_warning(model.diagnose())
     assert "standardize=True" in only_warning(model.diagnose())
     assert model.diagnose(metric="canberra").warnings == []
     in_grams = api.fit(crowd.frame, standardize=True).diagnose([150, 45_000])

@@ -1,16 +1,20 @@
+import asyncio
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, PredefinedSplit
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from vicinal import core
-from vicinal.client import InvalidInput, LimitExceeded
+from vicinal.client import AsyncClient, InvalidInput, LimitExceeded
 from vicinal.core.modeling import tuning
 from vicinal.core.modeling.curves import elbow
 from vicinal.core.segments import Segments
+from vicinal.server import embedded
 
 
 def two_classes(count=120, columns=4):
@@ -81,6 +85,40 @@ def test_each_fold_votes_as_predict_does_among_ties_and_copies(folds, vote):
         groups = [truth == label for label in set(truth)] if vote.get("balanced") else [slice(None)]
         expected.append(np.mean([right[:, group].mean(axis=1) for group in groups], axis=0))
     assert_allclose(result.scores[0], np.mean(expected, axis=0), rtol=1e-14)
+
+
+def test_a_metric_of_ones_own_is_tuned_like_any_other():
+    def blocks(queries, rows):
+        return cdist(queries, rows, "cityblock")
+
+    rows, labels = two_classes()
+    expected = core.fit(rows, labels=labels).tune(metrics="manhattan").scores[0]
+    assert_array_equal(core.fit(rows, labels=labels, metric=blocks).tune().scores[0], expected)
+    result = core.fit(rows, labels=labels).tune(metrics=["cosine", blocks])
+    assert result.metrics == ("cosine", "blocks")
+    assert_array_equal(result.scores[1], expected)
+    with embedded(metrics={"blocks": blocks}) as client:
+        served = client.fit("two", rows, labels=labels).tune(metrics=["blocks"], progress=lambda *_: None)
+    assert_array_equal(served.scores[0], expected)
+
+
+def test_progress_rises_to_the_total(api):
+    (rows, labels), reports = two_classes(), []
+    model = api.fit(rows, labels=labels)
+    model.tune(folds=2, metrics=["euclidean", "cosine"], progress=lambda *report: reports.append(report))
+    assert [done / total for done, total in reports] == [0.25, 0.5, 0.75, 1]
+
+
+def test_the_async_client_tunes_and_diagnoses(shared_client, crowd):
+    async def ask():
+        async with AsyncClient(shared_client.address) as client:
+            model = await client.fit("async", crowd.rows, labels=crowd.groups, replace=True)
+            return await model.tune(), await model.diagnose()
+
+    tuned, found = asyncio.run(ask())
+    model = core.fit(crowd.rows, labels=crowd.groups)
+    assert_array_equal(tuned.scores, model.tune().scores)
+    assert_array_equal(found.column_shares, model.diagnose().column_shares)
 
 
 def test_it_searches_once_for_each_fold_and_metric(monkeypatch):

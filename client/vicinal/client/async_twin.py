@@ -76,7 +76,7 @@ class AsyncBackend(Protocol):
 
     async def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering: ...
 
-    async def tune(self, request: TuneRequest) -> Tuning: ...
+    async def tune(self, request: TuneRequest, progress: Progress | None) -> Tuning: ...
 
     async def diagnose(self, request: DiagnoseRequest) -> Diagnosis: ...
 
@@ -211,6 +211,7 @@ class AsyncModel:
         ties: str = Vote.ties,
         balanced: bool = Vote.balanced,
         seed: int = Vote.seed,
+        progress: Progress | None = None,
         **unknown: object,
     ) -> Tuning:
         """Score each of `ks` (1 to 30) under each of `metrics` by cross-validation. The model is unchanged.
@@ -219,7 +220,7 @@ class AsyncModel:
         """
         refuse_unknown(unknown)
         vote = Vote(weights, ties, balanced, seed)
-        return await self._backend.tune(TuneRequest(ks, folds, metrics, p, standardize, vote))
+        return await self._backend.tune(TuneRequest(ks, folds, metrics, p, standardize, vote), progress)
 
     async def diagnose(
         self,
@@ -259,12 +260,18 @@ class AsyncConnection:
                 return rpc.reply.read(await self.channel.async_unary(rpc.name, message))
         return await self.exchange(rpc, stream_messages(parts))
 
-    async def exchange(self, rpc: Rpc, request: Iterator[bytes]) -> Reader:
-        """Make a streaming call, and read the whole reply."""
+    async def exchange(self, rpc: Rpc, request: Iterator[bytes], progress: Progress | None = None) -> Reader:
+        """Make a streaming call, and read the whole reply, after any reports that the request asked for."""
         messages = self.channel.async_stream(rpc.stream_name, request)
-        reply = rpc.reply.read_first(await anext(messages))
-        async for message in messages:
-            reply.add(message)
+        try:
+            reply = rpc.reply.read_first(await anext(messages))
+            while progress is not None and reply.head.HasField("progress"):
+                progress(reply.head.progress.done, reply.head.progress.total)
+                reply = rpc.reply.read_first(await anext(messages))
+            async for message in messages:
+                reply.add(message)
+        finally:
+            await messages.aclose()
         return reply
 
 
@@ -291,9 +298,9 @@ class AsyncRemoteModel:
     async def pairwise(self, request: PairwiseRequest) -> AsyncDistanceTable:
         return await async_open_table(self._connection, self._name, request)
 
-    async def tune(self, request: TuneRequest) -> Tuning:
-        parts = modeling.write_tune(self._name, request)
-        return modeling.read_tuning(await self._connection.call(rpcs.TUNE, parts, short_reply=False))
+    async def tune(self, request: TuneRequest, progress: Progress | None) -> Tuning:
+        sent = stream_messages(modeling.write_tune(self._name, request, progress is not None))
+        return modeling.read_tuning(await self._connection.exchange(rpcs.TUNE, sent, progress))
 
     async def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
         parts = modeling.write_diagnose(self._name, request)
@@ -308,16 +315,7 @@ async def async_fetch_groups(
 ) -> Clustering:
     """Always by stream: a unary reply that turned out too large would have to be worked out twice."""
     sent = stream_messages(clustering.write_request(model, request, progress is not None))
-    messages = connection.channel.async_stream(rpcs.CLUSTER.stream_name, sent)
-    try:
-        reply = rpcs.CLUSTER.reply.read_first(await anext(messages))
-        while progress is not None and reply.head.HasField("progress"):
-            progress(reply.head.progress.done, reply.head.progress.total)
-            reply = rpcs.CLUSTER.reply.read_first(await anext(messages))
-        async for message in messages:
-            reply.add(message)
-    finally:
-        await messages.aclose()
+    reply = await connection.exchange(rpcs.CLUSTER, sent, progress)
     return clustering.read_result(reply, request.method)
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from vicinal.client.channel import Channel
 from vicinal.client.endpoint import Endpoint
+from vicinal.values.job import Progress
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import Part, one_message, stream_messages
 from vicinal.wire.rpcs import Rpc
@@ -23,10 +24,16 @@ class Connection:
                 return rpc.reply.read(self.channel.unary(rpc.name, message))
         return self.exchange(rpc, stream_messages(parts))
 
-    def exchange(self, rpc: Rpc, request: Iterator[bytes]) -> Reader:
-        """Make a streaming call, and read the whole reply."""
+    def exchange(self, rpc: Rpc, request: Iterator[bytes], progress: Progress | None = None) -> Reader:
+        """Make a streaming call, and read the whole reply, after any reports that the request asked for."""
         messages = self.channel.stream(rpc.stream_name, request)
-        reply = rpc.reply.read_first(next(messages))
-        for message in messages:
-            reply.add(message)
+        try:
+            reply = rpc.reply.read_first(next(messages))
+            while progress is not None and reply.head.HasField("progress"):
+                progress(reply.head.progress.done, reply.head.progress.total)
+                reply = rpc.reply.read_first(next(messages))
+            for message in messages:
+                reply.add(message)
+        finally:
+            messages.close()  # If `progress` raised, this stops the server's work.
         return reply

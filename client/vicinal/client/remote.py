@@ -43,9 +43,9 @@ class RemoteModel:
     def pairwise(self, request: PairwiseRequest) -> DistanceTable:
         return open_table(self._connection, self._name, request)
 
-    def tune(self, request: TuneRequest) -> Tuning:
-        parts = modeling.write_tune(self._name, request)
-        return modeling.read_tuning(self._connection.call(rpcs.TUNE, parts, short_reply=False))
+    def tune(self, request: TuneRequest, progress: Progress | None) -> Tuning:
+        sent = stream_messages(modeling.write_tune(self._name, request, progress is not None))
+        return modeling.read_tuning(self._connection.exchange(rpcs.TUNE, sent, progress))
 
     def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
         parts = modeling.write_diagnose(self._name, request)
@@ -60,16 +60,7 @@ def fetch_groups(
 ) -> Clustering:
     """Always by stream: a unary reply that turned out too large would have to be worked out twice."""
     sent = stream_messages(clustering.write_request(model, request, progress is not None))
-    messages = connection.channel.stream(rpcs.CLUSTER.stream_name, sent)
-    try:
-        reply = rpcs.CLUSTER.reply.read_first(next(messages))
-        while progress is not None and reply.head.HasField("progress"):
-            progress(reply.head.progress.done, reply.head.progress.total)
-            reply = rpcs.CLUSTER.reply.read_first(next(messages))
-        for message in messages:
-            reply.add(message)
-    finally:
-        messages.close()  # If `progress` raised, this stops the server's work.
+    reply = connection.exchange(rpcs.CLUSTER, sent, progress)
     return clustering.read_result(reply, request.method)
 
 

@@ -3,6 +3,9 @@
 matplotlib is loaded when the first figure is made. pyplot never is, so no display is needed.
 """
 
+from vicinal.plots.diagnoses import shares_and_contrast
 from vicinal.plots.figures import save
+from vicinal.plots.plane import decision_maps, unit_balls
+from vicinal.plots.scores import score_curves
 
-__all__ = ["save"]
+__all__ = ["decision_maps", "save", "score_curves", "shares_and_contrast", "unit_balls"]

@@ -21,10 +21,10 @@ def new_figure(width: float = 8, height: float = 6) -> "Figure":
     return Figure(figsize=(width, height), dpi=150, layout="constrained")
 
 
-def literal(value: object) -> str:
+def literal(value: object, longest: int = _LONGEST_TEXT) -> str:
     """A user's name or label, clipped, in the form that matplotlib draws as typed and not as a formula."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(value))
-    clipped = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+    clipped = text if len(text) <= longest else text[: longest - 1] + "…"
     return clipped.replace("$", r"\$")
 
 

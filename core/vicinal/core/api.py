@@ -42,8 +42,8 @@ class LocalBackend:
     def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering:
         return self.model.cluster(request, Job(progress))
 
-    def tune(self, request: TuneRequest) -> Tuning:
-        return tune(self.model, request, Job())
+    def tune(self, request: TuneRequest, progress: Progress | None) -> Tuning:
+        return tune(self.model, request, Job(progress))
 
     def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
         return diagnose(self.model, request, Job())

@@ -178,8 +178,7 @@ class LocalModel:
             raise InvalidInput("balanced applies to labels, and this model has targets")
 
     def pairwise(self, request: PairwiseRequest, job: Job) -> DistanceTable:
-        metric = self._metric(request.metric)
-        queries = self._queries(request.queries, None, metric)
+        metric, queries = self.measuring(request.queries, request.metric)
 
         def fill(asked: Array, table: Array) -> bool:
             return self.segments.fill_table(asked, metric, table, job)
@@ -195,6 +194,11 @@ class LocalModel:
         found = find_groups(points, request.method)
         medoids = None if found.medoids is None else self.segments.ids_at(found.medoids)
         return replace(found, medoids=medoids, version=self.version)
+
+    def measuring(self, table: Table | None, choice: MetricChoice) -> tuple[Metric, Queries]:
+        """The chosen metric, and the queries (or else the stored rows) ready for it to measure."""
+        metric = self._metric(choice)
+        return metric, self._queries(table, None, metric)
 
     def _metric(self, choice: MetricChoice) -> Metric:
         metric = choice.resolve(self.metric).simplified()

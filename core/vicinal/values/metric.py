@@ -3,7 +3,7 @@
 import difflib
 import math
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from types import MappingProxyType
@@ -40,6 +40,10 @@ _plugins = _Plugins()
 def offer_plugins(by_name: Mapping[str, MetricFunction]) -> None:
     """Let this thread resolve more names. Each server does so on the threads that handle its calls."""
     _plugins.by_name = by_name
+
+
+def offered_plugins() -> Mapping[str, MetricFunction]:
+    return _plugins.by_name
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,15 @@ class MetricChoice:
         if p <= 0:
             raise InvalidInput(f"p must be above 0, not {p:g}")
         return Metric(name, p)
+
+
+def choices_of(metrics: Sequence[MetricLike], p: float | None) -> list[MetricChoice]:
+    """Several metrics, with `p` for Minkowski alone. If that is not among them, each will refuse `p`."""
+    takes_p = [isinstance(name, str) and name.strip().lower() == "minkowski" for name in metrics]
+    return [
+        MetricChoice(name, p if takes or not any(takes_p) else None)
+        for name, takes in zip(metrics, takes_p, strict=True)
+    ]
 
 
 def metric_names() -> tuple[str, ...]:

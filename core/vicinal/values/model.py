@@ -28,7 +28,7 @@ class Backend(Protocol):
 
     def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering: ...
 
-    def tune(self, request: TuneRequest) -> Tuning: ...
+    def tune(self, request: TuneRequest, progress: Progress | None) -> Tuning: ...
 
     def diagnose(self, request: DiagnoseRequest) -> Diagnosis: ...
 
@@ -162,6 +162,7 @@ class Model:
         ties: str = Vote.ties,
         balanced: bool = Vote.balanced,
         seed: int = Vote.seed,
+        progress: Progress | None = None,
         **unknown: object,
     ) -> Tuning:
         """Score each of `ks` (1 to 30) under each of `metrics` by cross-validation. The model is unchanged.
@@ -170,7 +171,7 @@ class Model:
         """
         refuse_unknown(unknown)
         vote = Vote(weights, ties, balanced, seed)
-        return self._backend.tune(TuneRequest(ks, folds, metrics, p, standardize, vote))
+        return self._backend.tune(TuneRequest(ks, folds, metrics, p, standardize, vote), progress)
 
     def diagnose(
         self,

@@ -1,6 +1,6 @@
 """Choosing k and the metric by cross-validation: the request and its result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from numbers import Number
@@ -70,9 +70,18 @@ class Tuning:
     def higher_is_better(self) -> bool:
         return self.measure.endswith("accuracy")
 
+    @property
+    def shown_score(self) -> str:
+        return f"{self.best_score:.1%}" if self.higher_is_better else f"{self.best_score:.4g}"
+
+
+def best_of(tunings: Sequence[Tuning]) -> Tuning:
+    """The first of those with the best score."""
+    return max(tunings, key=lambda each: each.best_score if each.higher_is_better else -each.best_score)
+
 
 def _candidates(name: str, given: Any) -> list[Any]:
-    is_many = isinstance(given, Iterable) and not isinstance(given, str) and getattr(given, "ndim", 1)
+    is_many = isinstance(given, Iterable) and not isinstance(given, str) and getattr(given, "ndim", 1) > 0
     items = list(islice(given, MOST_CANDIDATES + 1)) if is_many else [given]
     if not items:
         raise InvalidInput(f"{name} is empty: give at least one, or leave it out")

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from vicinal.v1 import arrays_pb2 as _arrays_pb2
+from vicinal.v1 import progress_pb2 as _progress_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -222,7 +223,7 @@ class ClusterResponse(_message.Message):
         """kmedoids: the id of each group's medoid."""
 
     @_builtins.property
-    def progress(self) -> Global___Progress:
+    def progress(self) -> _progress_pb2.Progress:
         """With `report_progress`: a part that has this has nothing else, and all such parts come first."""
 
     def __init__(
@@ -238,7 +239,7 @@ class ClusterResponse(_message.Message):
         medoids: _arrays_pb2.Column | None = ...,
         cost: _builtins.float | None = ...,
         sampled: _builtins.bool = ...,
-        progress: Global___Progress | None = ...,
+        progress: _progress_pb2.Progress | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "core", b"core", "cost", b"cost", "medoids", b"medoids", "progress", b"progress"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -249,32 +250,6 @@ class ClusterResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cost) -> _WhichOneofReturnType__cost | None: ...
 
 Global___ClusterResponse: _TypeAlias = ClusterResponse  # noqa: Y015
-
-@_typing.final
-class Progress(_message.Message):
-    """How far a call's work has come."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    DONE_FIELD_NUMBER: _builtins.int
-    TOTAL_FIELD_NUMBER: _builtins.int
-    done: _builtins.int
-    """The steps that are done. It rises with each report."""
-    total: _builtins.int
-    """The steps in all. They need not take equal time."""
-    def __init__(
-        self,
-        *,
-        done: _builtins.int = ...,
-        total: _builtins.int = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "total", b"total"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Progress: _TypeAlias = Progress  # noqa: Y015
 
 @_typing.final
 class ClusterStreamRequest(_message.Message):

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from vicinal.v1 import arrays_pb2 as _arrays_pb2
+from vicinal.v1 import progress_pb2 as _progress_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -38,6 +39,7 @@ class TuneRequest(_message.Message):
     BALANCED_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     MIN_VERSION_FIELD_NUMBER: _builtins.int
+    REPORT_PROGRESS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """A model with labels or targets. It is not changed."""
     fold_count: _builtins.int
@@ -58,6 +60,8 @@ class TuneRequest(_message.Message):
     """The seed of the folds and of "random" ties, 0 or more."""
     min_version: _builtins.int
     """The answer comes from this version of the model or a later one. 0 accepts any."""
+    report_progress: _builtins.bool
+    """Whether a stream's reply should start with parts that say how far the work has come."""
     @_builtins.property
     def ks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The values of k to try, at most 10,000. Empty means 1 to 30, or as many as the folds allow."""
@@ -86,10 +90,11 @@ class TuneRequest(_message.Message):
         balanced: _builtins.bool = ...,
         seed: _builtins.int = ...,
         min_version: _builtins.int = ...,
+        report_progress: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_fold_count", b"_fold_count", "_p", b"_p", "_standardize", b"_standardize", "_ties", b"_ties", "_weights", b"_weights", "fold_count", b"fold_count", "folds", b"folds", "p", b"p", "standardize", b"standardize", "ties", b"ties", "weights", b"weights"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fold_count", b"_fold_count", "_p", b"_p", "_standardize", b"_standardize", "_ties", b"_ties", "_weights", b"_weights", "balanced", b"balanced", "fold_count", b"fold_count", "folds", b"folds", "ks", b"ks", "leave_one_out", b"leave_one_out", "metrics", b"metrics", "min_version", b"min_version", "model", b"model", "p", b"p", "seed", b"seed", "standardize", b"standardize", "ties", b"ties", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fold_count", b"_fold_count", "_p", b"_p", "_standardize", b"_standardize", "_ties", b"_ties", "_weights", b"_weights", "balanced", b"balanced", "fold_count", b"fold_count", "folds", b"folds", "ks", b"ks", "leave_one_out", b"leave_one_out", "metrics", b"metrics", "min_version", b"min_version", "model", b"model", "p", b"p", "report_progress", b"report_progress", "seed", b"seed", "standardize", b"standardize", "ties", b"ties", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__fold_count: _TypeAlias = _typing.Literal["fold_count"]  # noqa: Y015
     _WhichOneofArgType__fold_count: _TypeAlias = _typing.Literal["_fold_count", b"_fold_count"]  # noqa: Y015
@@ -134,6 +139,7 @@ class TuneResponse(_message.Message):
     FOLDS_FIELD_NUMBER: _builtins.int
     STANDARDIZE_FIELD_NUMBER: _builtins.int
     P_FIELD_NUMBER: _builtins.int
+    PROGRESS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """The version of the model that gave the whole answer."""
     measure: _builtins.str
@@ -172,6 +178,10 @@ class TuneResponse(_message.Message):
     def folds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The fold in which each row was held out."""
 
+    @_builtins.property
+    def progress(self) -> _progress_pb2.Progress:
+        """With `report_progress`: a part that has this has nothing else, and all such parts come first."""
+
     def __init__(
         self,
         *,
@@ -189,10 +199,11 @@ class TuneResponse(_message.Message):
         folds: _abc.Iterable[_builtins.int] | None = ...,
         standardize: _builtins.bool = ...,
         p: _builtins.float | None = ...,
+        progress: _progress_pb2.Progress | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "p", b"p", "suspects", b"suspects"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "p", b"p", "progress", b"progress", "suspects", b"suspects"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "best_k", b"best_k", "best_metric", b"best_metric", "best_score", b"best_score", "elbow_k", b"elbow_k", "folds", b"folds", "ks", b"ks", "measure", b"measure", "metrics", b"metrics", "p", b"p", "scores", b"scores", "sqrt_k", b"sqrt_k", "standardize", b"standardize", "suspects", b"suspects", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "best_k", b"best_k", "best_metric", b"best_metric", "best_score", b"best_score", "elbow_k", b"elbow_k", "folds", b"folds", "ks", b"ks", "measure", b"measure", "metrics", b"metrics", "p", b"p", "progress", b"progress", "scores", b"scores", "sqrt_k", b"sqrt_k", "standardize", b"standardize", "suspects", b"suspects", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__p: _TypeAlias = _typing.Literal["p"]  # noqa: Y015
     _WhichOneofArgType__p: _TypeAlias = _typing.Literal["_p", b"_p"]  # noqa: Y015

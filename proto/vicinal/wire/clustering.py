@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from vicinal.v1.clustering_pb2 import Progress
 from vicinal.values.clustering import METHODS, OPTIONS, Clustering, ClusterRequest, Method
 from vicinal.values.errors import InvalidInput
 from vicinal.values.table import Array
@@ -32,10 +31,6 @@ def read_request(sent: Reader) -> ClusterRequest:
     options = {option: lists[option] if option in lists else sent.option(option) for option in OPTIONS}
     method = Method.checked(sent.head.method, options)
     return ClusterRequest(method, read_metric(sent), sent.array("rows"), sent.head.standardize)
-
-
-def write_progress(done: int, total: int) -> Iterator[Part]:
-    return CLUSTER.reply.write(progress=Progress(done=done, total=total))
 
 
 def write_result(found: Clustering) -> Iterator[Part]:

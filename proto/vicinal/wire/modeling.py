@@ -17,7 +17,7 @@ from vicinal.wire.requests import read_metric, read_vote
 from vicinal.wire.rpcs import DIAGNOSE, TUNE
 
 
-def write_tune(model: str, request: TuneRequest) -> Iterator[Part]:
+def write_tune(model: str, request: TuneRequest, report_progress: bool) -> Iterator[Part]:
     folds = request.folds
     return TUNE.request.write(
         model=model,
@@ -28,6 +28,7 @@ def write_tune(model: str, request: TuneRequest) -> Iterator[Part]:
         metrics=request.metrics,
         p=request.p,
         standardize=request.standardize,
+        report_progress=report_progress,
         **vars(request.vote),
     )
 

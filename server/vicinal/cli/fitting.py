@@ -14,12 +14,13 @@ from vicinal.cli.reading.columns import Choice, choose_for_fit
 from vicinal.cli.reading.rows import Rows, name_cell, read_rows
 from vicinal.cli.reading.sheet import Sheet
 from vicinal.client import Client
+from vicinal.values.diagnosis import SWAMPING_SHARE
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.model import Model
 from vicinal.values.table import Array
 
 _SAMPLE_CELLS = 2**20
-_SWAMPING_SHARE = 0.9
+_COUNTING_SHARE = 0.9  # A counter may start again for each group, or lose skipped rows.
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|index|key))$|[a-z]I[dD]$")
 
 
@@ -87,16 +88,18 @@ def _require_distinct_ids(sheet: Sheet, column: int, rows: Rows) -> None:
 
 def _warn_of_ids(names: list[str], head: Array) -> None:
     is_whole = (head == np.round(head)).all(axis=0)
-    counts_up = (head[1:] == head[:-1] + 1).all(axis=0) & (len(head) >= 5)
+    steps = np.count_nonzero(head[1:] == head[:-1] + 1, axis=0)
+    counts_up = steps >= max(_COUNTING_SHARE * (len(head) - 1), 4)
     for place in np.flatnonzero(is_whole):
         if counts_up[place] or _ID_NAME.search(names[place]):
             name = shlex.quote(names[place])
-            note(f"Warning: {quoted(names[place])} looks like an id. Use --id {name} or --ignore {name}.")
+            as_id = f"--id {name} or " if len(np.unique(head[:, place])) == len(head) else ""
+            note(f"Warning: {quoted(names[place])} looks like an id. Use {as_id}--ignore {name}.")
 
 
 def _warn_of_swamping(names: list[str], sample: Array) -> None:
     spreads = (sample / (np.abs(sample).max() or 1)).var(axis=0)
-    if np.count_nonzero(spreads) > 1 and (share := spreads.max() / spreads.sum()) > _SWAMPING_SHARE:
+    if np.count_nonzero(spreads) > 1 and (share := spreads.max() / spreads.sum()) > SWAMPING_SHARE:
         note(
             f"Warning: {quoted(names[spreads.argmax()])} has {share:.1%} of the variance, so it swamps "
             "the other features. --standardize gives each the same weight."

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,6 +14,7 @@ from vicinal.cli.writing import formats
 from vicinal.cli.writing.output import Output
 from vicinal.cli.writing.picture import Picture
 from vicinal.values.metric import METRIC_NAMES
+from vicinal.values.requests import TIES, WEIGHTS, Vote
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -37,11 +38,11 @@ class Inputs:
     """The model that a command asks, and the queries."""
 
     source: str
-    queries: str | None
-    row: tuple[str, ...]
     server: str | None
     fitting: Fitting
-    queries_layout: Layout
+    queries: str | None = None
+    row: tuple[str, ...] = ()
+    queries_layout: Layout = field(default_factory=Layout)
 
 
 def _group(name: str, kind: type[Any], *flags: Decorator, prefix: str = "") -> Decorator:
@@ -50,16 +51,17 @@ def _group(name: str, kind: type[Any], *flags: Decorator, prefix: str = "") -> D
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
         def gathered(**given: Any) -> Any:
-            keys = {field.name: prefix.replace("-", "_") + field.name for field in fields(kind)}
-            values = {field: given.pop(key) for field, key in keys.items() if key in given}
+            keys = {each.name: prefix.replace("-", "_") + each.name for each in fields(kind)}
+            values = {each: given.pop(key) for each, key in keys.items() if key in given}
             return command(**given, **{name: kind(**values, **({"prefix": prefix} if prefix else {}))})
 
-        flagged: Callable[..., Any] = gathered
-        for flag in reversed(flags):
-            flagged = flag(flagged)
-        return flagged
+        return _stacked(*flags)(gathered)
 
     return decorate
+
+
+def _stacked(*flags: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda flagged, flag: flag(flagged), reversed(flags), command)
 
 
 def _delimiter(_context: click.Context, _flag: click.Parameter, text: str | None) -> str | None:
@@ -100,6 +102,31 @@ def _layout(name: str, prefix: str = "") -> Decorator:
 def server(*, required: bool) -> Decorator:
     text = "The server to ask." if required else "Ask this server, where SOURCE is a model's name."
     return click.option("--server", metavar="HOST:PORT", required=required, help=text)
+
+
+def metrics(text: str) -> Decorator:
+    return click.option(
+        "--metrics",
+        metavar="A,B,...",
+        callback=lambda _context, _flag, names: () if names is None else tuple(names.split(",")),
+        help=text,
+    )
+
+
+def vote(seed_text: str) -> Decorator:
+    return _stacked(
+        click.option(
+            "--weights",
+            type=click.Choice(WEIGHTS),
+            default=Vote.weights,
+            help="Each vote is 1, or 1/distance.",
+        ),
+        click.option(
+            "--ties", type=click.Choice(TIES), default=Vote.ties, help="How a tied vote is settled."
+        ),
+        click.option("--balanced", is_flag=True, help="Divide each class's votes by its number of rows."),
+        click.option("--seed", default=Vote.seed, help=seed_text),
+    )
 
 
 def plot(what: str) -> Decorator:
@@ -161,6 +188,9 @@ inputs = _group(
     fitting,
     _layout("queries_layout", "queries-"),
 )
+
+source = _group("inputs", Inputs, click.argument("source"), server(required=False), fitting)
+"""The inputs of a command that takes no queries."""
 
 INPUTS_HELP = (
     "SOURCE and QUERIES are CSV, TSV, Parquet, JSON Lines, Excel or .npy files, or - for standard input. "

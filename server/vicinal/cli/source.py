@@ -35,6 +35,7 @@ _LARGEST_BATCH = 2**16
 class Source:
     """A model, with the file that it was fitted on if this command fitted it."""
 
+    client: Client
     model: Model
     info: ModelInfo
     queries: Queries | None
@@ -91,6 +92,13 @@ def open_source(inputs: Inputs) -> Iterator[Source]:
             yield _from_server(inputs, sheet, stack.enter_context(Client(inputs.server)))
 
 
+def for_comparing(inputs: Inputs) -> Inputs:
+    """The inputs for a fit that several metrics will search, where `--p` may be meant for any of them."""
+    if is_metric(inputs.fitting.metric, "minkowski"):
+        return inputs
+    return replace(inputs, fitting=replace(inputs.fitting, p=None))
+
+
 def refuse_ids(id_column: str | None) -> None:
     if id_column is not None:
         raise InvalidInput("a server numbers its rows from 0, so --id needs a file as SOURCE: use --ignore")
@@ -115,7 +123,9 @@ def _from_server(inputs: Inputs, sheet: Sheet | None, client: Client) -> Source:
     model = client.model(inputs.source)
     info = model.info()
     categories = is_metric(fitting.metric or info.metric, "hamming")
-    return Source(model, info, read_queries(sheet, inputs, info.feature_names, categories) if sheet else None)
+    return Source(
+        client, model, info, read_queries(sheet, inputs, info.feature_names, categories) if sheet else None
+    )
 
 
 def _from_file(inputs: Inputs, sheet: Sheet | None, stack: ExitStack) -> Source:
@@ -125,8 +135,9 @@ def _from_file(inputs: Inputs, sheet: Sheet | None, stack: ExitStack) -> Source:
     categories = is_metric(inputs.fitting.metric, "hamming")
     queries = read_queries(sheet, inputs, training.rows.table.names, categories, training) if sheet else None
 
-    model = training.fit(_start_server(stack, inputs.fitting.metric_plugin), "source")
-    return Source(model, model.info(), queries, training)
+    client = _start_server(stack, inputs.fitting.metric_plugin)
+    model = training.fit(client, "source")
+    return Source(client, model, model.info(), queries, training)
 
 
 def _start_server(stack: ExitStack, metric_plugins: Sequence[str]) -> Client:

@@ -87,7 +87,9 @@ class Service:
 
     def _tune(self, call: Call) -> Iterator[Part]:
         model = self._model(call)
-        return modeling.write_tuning(tune(model, modeling.read_tune(call.receive()), call.job))
+        work = partial(tune, model, modeling.read_tune(call.receive()), call.job)
+        tuning = yield from with_reports(work, call.job, rpcs.TUNE, call.sent.head.report_progress)
+        yield from modeling.write_tuning(tuning)
 
     def _diagnose(self, call: Call) -> Iterator[Part]:
         model = self._model(call)
@@ -97,10 +99,7 @@ class Service:
         name = call.sent.option("model")
         cluster = cluster_rows if name is None else self._model(call).cluster
         work = partial(cluster, clustering.read_request(call.receive()), call.job)
-        if call.sent.head.report_progress:
-            found = yield from with_reports(work, call.job, clustering.write_progress)
-        else:
-            found = work()
+        found = yield from with_reports(work, call.job, rpcs.CLUSTER, call.sent.head.report_progress)
         yield from clustering.write_result(found)
 
     def _get_model(self, call: Call) -> Iterator[Part]:

@@ -21,8 +21,8 @@ def of_swamping(shares: Array, names: Sequence[str], standardized: bool) -> Iter
             else "Fit with standardize=True (--standardize) to give each column the same weight."
         )
         yield (
-            f"One column does nearly all the arithmetic: {quoted(names[shares.argmax()])} makes up "
-            f"{share:.1%} of the squared gaps, so the others hardly count. {remedy}"
+            f"One column does nearly all the arithmetic: {quoted(names[int(shares.argmax())])} makes up "
+            f"{share:.2%} of the squared gaps, so the others hardly count. {remedy}"
         )
 
 

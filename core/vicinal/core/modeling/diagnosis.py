@@ -1,7 +1,9 @@
-"""What a metric makes of a model's rows. The work is bounded: past a budget, it looks at seeded samples."""
+"""What a metric makes of a model's rows."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,143 +12,138 @@ from vicinal.core.model import LocalModel
 from vicinal.core.modeling import advice
 from vicinal.core.modeling.axioms import check_axioms
 from vicinal.core.modeling.curves import elbow
-from vicinal.core.queries import Queries
-from vicinal.core.search.found import Found
+from vicinal.core.modeling.samples import MOST_CELLS, Sample, Samples
 from vicinal.core.tables import pairwise_table
 from vicinal.values.diagnosis import Breach, DiagnoseRequest, Diagnosis
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric
 from vicinal.values.requests import PairwiseRequest
-from vicinal.values.results import BLOCK_BYTES, DistanceTable
+from vicinal.values.results import DistanceTable
 from vicinal.values.table import Array, Table
 
-_MOST_PAIRS, _MOST_GAPS, _MOST_CELLS = 2**24, 2**29, 2**22
-_PROBES = 256  # The rows or queries whose neighbors are looked up among all the rows.
-_FEWEST_ROWS = 64
-_AXIOM_ROWS = 1024
 _DBSCAN_NEIGHBORS = 4  # With the row itself, DBSCAN's default `min_samples`.
-_WEIGH_BY_SCALE = ("euclidean", "manhattan", "chebyshev", "cosine", "minkowski")
-
-
-@dataclass(frozen=True, eq=False)
-class _Sample:
-    """Some rows or queries, by position and as measured."""
-
-    positions: Array
-    values: Array
-
-    @classmethod
-    def of(cls, source: Queries, size: int, random: np.random.Generator) -> "_Sample":
-        is_whole = size >= source.count
-        positions = np.arange(source.count) if is_whole else random.choice(source.count, size, replace=False)
-        return cls(positions, source.as_measured(positions))
+_TABLE_BYTES = 2**23
+_SWAYED_BY_UNITS = ("euclidean", "manhattan", "chebyshev", "cosine", "minkowski")
 
 
 def diagnose(model: LocalModel, request: DiagnoseRequest, job: Job) -> Diagnosis:
-    chosen = request.metric.resolve(model.metric)
-    metric, random = model._metric(request.metric), np.random.default_rng(request.seed)
-    stored = model._queries(None, None, metric)
-    asked = stored if request.queries is None else model._queries(request.queries, None, metric)
+    metric, stored = model.measuring(None, request.metric)
+    _, asked = model.measuring(request.queries, request.metric)
     if not asked.count:
         raise InvalidInput("there are no queries to diagnose: give at least one, or leave them out")
-    most_rows, most_probes = _sample_sizes(stored.count, asked.count, model.columns)
-    rows, probes = _Sample.of(stored, most_rows, random), _Sample.of(asked, most_probes, random)
-    few = _Sample.of(stored, min(_AXIOM_ROWS, most_rows, math.isqrt(_most_pairs(model.columns))), random)
-    exam = _Exam(model, metric, job)
-
-    found = exam.search(probes, are_stored=asked is stored)
-    contrast = exam.contrast(probes, rows, found, are_stored=asked is stored)
-    spacing = found if asked is stored else exam.search(_Sample.of(stored, _PROBES, random), are_stored=True)
-    shares = _column_shares(probes.values, rows.values)
-    names = model.feature_names or tuple(f"column {place}" for place in range(len(shares)))
-    if model.projection is not None:
-        names = tuple(f"component {place + 1}" for place in range(len(shares)))
-
-    warnings: list[str] = []
-    if metric.name in _WEIGH_BY_SCALE and model.projection is None:
-        warnings += advice.of_swamping(shares, names, model.info().standardize)
-    if metric.name == "hamming":
-        warnings += advice.of_measured_values(few.values, names)
-    if metric.name == "cosine":
-        zeros = exam.zero_rows(len(shares))
-        zero_queries = zeros[:0] if asked is stored else _zero_queries(asked, job)
-        warnings += advice.of_zero_rows(model.segments.ids_at(zeros), zero_queries)
-        positions = np.concatenate([np.setdiff1d(zeros[:1], few.positions), few.positions])
-        few = _Sample(positions, stored.as_measured(positions))
-    warnings += advice.of_contrast(contrast, stored.count)
-    if model.classes is not None and model.class_sizes is not None:
-        warnings += advice.of_class_sizes(model.classes, model.class_sizes)
+    samples = Samples.drawn(asked, stored, request.seed)
+    exam = _Exam(model, metric, samples, job)
+    components = tuple(f"component {place + 1}" for place in range(len(exam.shares)))
     return Diagnosis(
-        metric=chosen.name,
-        column_names=names,
-        column_shares=shares,
-        contrast=contrast,
-        axioms=exam.axioms(few),
-        radius=exam.radius(spacing, few),
-        warnings=warnings,
-        sampled=most_rows < stored.count or most_probes < asked.count,
+        metric=request.metric.resolve(model.metric).name,
+        column_names=components if model.projection else exam.feature_names,
+        column_shares=exam.shares,
+        contrast=exam.contrast,
+        axioms=exam.axioms(),
+        radius=exam.radius(),
+        warnings=list(exam.warnings()),
+        sampled=samples.rows.is_partial or samples.probes.is_partial,
         version=model.version,
     )
-
-
-def _most_pairs(columns: int) -> int:
-    return max(min(_MOST_PAIRS, _MOST_GAPS // columns), _FEWEST_ROWS**2)
-
-
-def _sample_sizes(rows: int, queries: int, columns: int) -> tuple[int, int]:
-    pairs, most = _most_pairs(columns), max(_MOST_CELLS // columns, _FEWEST_ROWS)
-    rows = min(rows, most, max(pairs // min(queries, _PROBES), _FEWEST_ROWS))
-    return rows, min(queries, most, pairs // rows)
 
 
 @dataclass(frozen=True, eq=False)
 class _Exam:
     model: LocalModel
     metric: Metric
+    samples: Samples
     job: Job
 
-    def search(self, probes: _Sample, are_stored: bool) -> Found:
-        """The nearest few of all the rows, so that sampling cannot make the rows look sparser."""
-        k = min(_DBSCAN_NEIGHBORS + are_stored, self.model.segments.count)
-        found = self.model.segments.search(probes.values, self.metric, k, math.inf, self.job)
-        return (found.without(probes.positions) if are_stored else found).trimmed()
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        return self.model.feature_names or tuple(f"column {place}" for place in range(self.model.columns))
 
-    def contrast(self, probes: _Sample, rows: _Sample, found: Found, are_stored: bool) -> float:
+    @cached_property
+    def shares(self) -> Array:
+        return _column_shares(self.samples.probes.values, self.samples.rows.values)
+
+    @cached_property
+    def contrast(self) -> float:
         """A row at distance 0 is a copy, and does not count as the nearest."""
+        probes, rows = self.samples.probes, self.samples.rows
+        closest = self._spacing if probes.is_stored else self._nearest_few(probes)
         contrasts, start = [], 0
-        for block in self._table(probes, rows).blocks(BLOCK_BYTES // 4):
+        for block in self._table(probes, rows).blocks(_TABLE_BYTES):
             some = slice(start, start := start + len(block))
-            if are_stored:
+            if probes.is_stored:
                 block[probes.positions[some, np.newaxis] == rows.positions] = 0
-            both = (block, found.distances[some])
-            nearest = np.minimum(*(each.min(axis=1, where=each > 0, initial=math.inf) for each in both))
+            lows = [each.min(axis=1, where=each > 0, initial=math.inf) for each in (block, closest[some])]
+            nearest = np.minimum(*lows)
             with np.errstate(over="ignore"):
-                contrasts.append(np.maximum(block.max(axis=1) / nearest - 1, 0))
+                contrasts.append(np.maximum(block.max(axis=1) - nearest, 0) / nearest)
         return float(np.median(np.concatenate(contrasts)))
 
-    def radius(self, found: Found, few: _Sample) -> float:
+    def radius(self) -> float:
         """The elbow of the sorted distances at which rows have enough neighbors to be core."""
-        reaches = np.sort(found.distances.max(axis=1, initial=0))[::-1]
+        reaches = np.sort(self._spacing.max(axis=1, initial=0))[::-1]
         reaches = reaches[np.isfinite(reaches)]
         if len(reaches) and (radius := reaches[elbow(np.arange(len(reaches)), reaches)]) > 0:
             return float(radius)
         # Most rows have that many copies, so any radius that keeps different rows apart will do.
-        table = self._table(few, few).whole()
+        table = self._table(self.samples.square, self.samples.square).whole()
         return float(table[table > 0].min() / 2) if table.any() else 1.0
 
-    def axioms(self, few: _Sample) -> dict[str, Breach | None]:
-        table, ids = self._table(few, few).whole(), self.model.segments.ids_at(few.positions)
-        floor = few.values.shape[1] * 2.0**-52 if self.metric.name == "cosine" else 0.0
-        return check_axioms(table, few.values, ids, floor, self.job)
+    def axioms(self) -> dict[str, Breach | None]:
+        square, floor = self.samples.square, 0.0
+        if self.metric.name == "cosine":
+            square = Sample.at(square.source, np.union1d(square.positions, self._zero_rows[:1]))
+            floor = len(self.shares) * 2.0**-52
+        table, ids = self._table(square, square).whole(), self.model.segments.ids_at(square.positions)
+        return check_axioms(table, square.values, ids, floor, self.job)
 
-    def zero_rows(self, columns: int) -> Array:
-        """The positions of all the rows that lie at the origin."""
-        sizes = np.empty((1, self.model.segments.count))
-        self.model.segments.fill_table(np.zeros((1, columns)), Metric("chebyshev"), sizes, self.job)
+    def warnings(self) -> Iterator[str]:
+        model = self.model
+        if self.metric.name in _SWAYED_BY_UNITS:
+            yield from self._swamping()
+        if self.metric.name == "hamming":
+            yield from advice.of_measured_values(self.samples.square.values, self.feature_names)
+        if self.metric.name == "cosine":
+            yield from advice.of_zero_rows(model.segments.ids_at(self._zero_rows), self._zero_queries())
+        yield from advice.of_contrast(self.contrast, model.segments.count)
+        if model.classes is not None and model.class_sizes is not None:
+            yield from advice.of_class_sizes(model.classes, model.class_sizes)
+
+    def _swamping(self) -> Iterator[str]:
+        """A first component is meant to be large, so with PCA it is the features that are compared."""
+        info, shares = self.model.info(), self.shares
+        if info.pca is not None:
+            if info.standardize or info.whiten:
+                return
+            both = (self.samples.probes, self.samples.rows)
+            shares = _column_shares(*(each.source.as_sent(each.positions).astype(float) for each in both))
+        yield from advice.of_swamping(shares, self.feature_names, info.standardize)
+
+    @cached_property
+    def _spacing(self) -> Array:
+        return self._nearest_few(self.samples.stored_probes)
+
+    def _nearest_few(self, probes: Sample) -> Array:
+        """Distances to the nearest of all the rows, since a sample of them would look sparser."""
+        k = min(_DBSCAN_NEIGHBORS + probes.is_stored, self.model.segments.count)
+        found = self.model.segments.search(probes.values, self.metric, k, math.inf, self.job)
+        return (found.without(probes.positions) if probes.is_stored else found).trimmed().distances
+
+    @cached_property
+    def _zero_rows(self) -> Array:
+        origin, sizes = np.zeros((1, len(self.shares))), np.empty((1, self.model.segments.count))
+        self.model.segments.fill_table(origin, Metric("chebyshev"), sizes, self.job)
         return np.flatnonzero(sizes == 0)
 
-    def _table(self, queries: _Sample, rows: _Sample) -> DistanceTable:
+    def _zero_queries(self) -> Array:
+        queries = self.samples.probes.source
+        is_zero = np.empty(0 if self.samples.probes.is_stored else queries.count, bool)
+        for some in spans(len(is_zero), MOST_CELLS // queries.columns):
+            self.job.check()
+            is_zero[some] = ~queries.as_measured(some).any(axis=1)
+        return np.flatnonzero(is_zero)
+
+    def _table(self, queries: Sample, rows: Sample) -> DistanceTable:
         request = PairwiseRequest(Table(queries.values), Table(rows.values), self.metric.as_choice())
         return pairwise_table(request, self.job)
 
@@ -160,11 +157,3 @@ def _column_shares(queries: Array, rows: Array) -> Array:
     asked, stored = (each / largest for each in gaps)
     squares = asked.var(axis=0) + stored.var(axis=0) + (asked.mean(axis=0) - stored.mean(axis=0)) ** 2
     return np.asarray(squares / squares.sum())
-
-
-def _zero_queries(queries: Queries, job: Job) -> Array:
-    is_zero = np.empty(queries.count, bool)
-    for some in spans(queries.count, _MOST_CELLS // queries.columns):
-        job.check()
-        is_zero[some] = ~queries.as_measured(some).any(axis=1)
-    return np.flatnonzero(is_zero)

@@ -14,7 +14,7 @@ from vicinal.core.modeling.folds import Folds, Split
 from vicinal.core.modeling.scoring import LabelScorer, TargetScorer, Voters
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
-from vicinal.values.metric import Metric, MetricChoice
+from vicinal.values.metric import Metric, choices_of
 from vicinal.values.requests import QueryRequest, Vote
 from vicinal.values.results import Hits
 from vicinal.values.table import Array, Table
@@ -34,7 +34,9 @@ class _Trial(NamedTuple):
 
 def tune(model: LocalModel, request: TuneRequest, job: Job) -> Tuning:
     model.require_outcomes(request.vote)
-    metrics, rows = _metrics(request, model.metric), model.segments.count
+    choices = choices_of(request.metrics or [model.metric.name], request.p)
+    metrics = list(dict.fromkeys(choice.resolve(model.metric) for choice in choices))
+    rows = model.segments.count
     outcomes = model.segments.outcomes_at(np.arange(rows))
     folds = Folds.of(request.folds, rows, None if model.classes is None else outcomes, request.vote.seed)
     ks = _ks(request.ks, folds.fewest_training_rows())
@@ -47,7 +49,10 @@ def tune(model: LocalModel, request: TuneRequest, job: Job) -> Tuning:
             "rows: give folds a count, such as 10, and it is fitted again for each"
         )
     validation = _Validation(model, outcomes, folds, ks, standardize, request.vote, job)
-    trials = [validation.run(metric) for metric in metrics]
+    trials = []
+    for place, metric in enumerate(metrics):
+        with job.stage(place / len(metrics), (place + 1) / len(metrics)):
+            trials.append(validation.run(metric))
     winner = int(np.argmax([trial.merits.max() for trial in trials]))
     best = trials[winner]
     return Tuning(
@@ -66,17 +71,6 @@ def tune(model: LocalModel, request: TuneRequest, job: Job) -> Tuning:
         p=next((metric.p for metric in metrics if metric.p), None),
         version=model.version,
     )
-
-
-def _metrics(request: TuneRequest, default: Metric) -> list[Metric]:
-    """`p` goes to Minkowski alone. If that is not among them, the first refuses it."""
-    names = request.metrics or (None,)
-    takes_p = [str(name or default.name).strip().lower() == "minkowski" for name in names]
-    metrics = [
-        MetricChoice(name, request.p if takes or not any(takes_p) else None).resolve(default)
-        for name, takes in zip(names, takes_p, strict=True)
-    ]
-    return list(dict.fromkeys(metrics))
 
 
 def _ks(asked: Array | None, most: int) -> Array:
@@ -102,6 +96,7 @@ class _Validation:
     def run(self, metric: Metric) -> _Trial:
         scorer_type = TargetScorer if self.model.classes is None else LabelScorer
         doubts, by_fold = np.zeros((len(self.ks), len(self.outcomes)), np.float32), []
+        held_out, done = np.flatnonzero(self.folds.numbers != NEVER_HELD_OUT), 0
         for split in self.folds.splits():
             scorer = scorer_type(self.outcomes, split, self.vote)
             tallies = np.zeros((len(self.ks), scorer.width))
@@ -109,10 +104,11 @@ class _Validation:
                 verdicts = in_parallel(scorer.judge, map(voters.nearest, self.ks), self.job)
                 doubts[:, rows] = [verdict.doubts for verdict in verdicts]
                 tallies += [verdict.tally for verdict in verdicts]
+                self.job.report(done := done + len(rows), len(held_out))
             by_fold.append([scorer.score(tally) for tally in tallies])
         scores = np.mean(by_fold, axis=0)
         merits = scorer_type.sign * scores
-        held_out, at_best = np.flatnonzero(self.folds.numbers != NEVER_HELD_OUT), doubts[merits.argmax()]
+        at_best = doubts[merits.argmax()]
         suspects = held_out[scorer_type.are_suspect(at_best[held_out])]
         # Among equals, the row that the other ks doubt most is the worse.
         order = np.lexsort((-doubts[:, suspects].mean(axis=0), -at_best[suspects]))

@@ -6,17 +6,12 @@ import click
 from vicinal.cli import flags
 from vicinal.cli.writing.output import Output
 from vicinal.values.errors import InvalidInput
-from vicinal.values.requests import DEFAULT_K, TIES, WEIGHTS, Vote
+from vicinal.values.requests import DEFAULT_K
 
 
 @click.command(epilog=flags.INPUTS_HELP, context_settings={"show_default": True})
 @click.option("-k", "--k", default=DEFAULT_K, help="How many neighbors vote.")
-@click.option(
-    "--weights", type=click.Choice(WEIGHTS), default=Vote.weights, help="Each vote is 1, or 1/distance."
-)
-@click.option("--ties", type=click.Choice(TIES), default=Vote.ties, help="How a tied vote is settled.")
-@click.option("--balanced", is_flag=True, help="Divide each class's votes by its number of rows.")
-@click.option("--seed", default=Vote.seed, help="For --ties random.")
+@flags.vote("For --ties random.")
 @click.option("--probabilities", is_flag=True, help="Add each class's share of the vote.")
 @flags.inputs
 @flags.output

@@ -17,6 +17,8 @@ from vicinal.cli.reading.sheet import MISSING, Sheet
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.table import Array, Table, inexact_integer
 
+_MOST_SPELLED_OUT = 30
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -118,16 +120,28 @@ def _require_numbers(sheet: Sheet, values: Array, choice: Choice) -> None:
         raise InvalidInput(f"{where}: correct it, or empty it and use --drop-incomplete")
     if place >= len(choice.features):
         raise InvalidInput(f"{where}: --target takes numbers, and --label takes classes")
-    name = shlex.quote(sheet.columns[columns[place]])
-    others = [sheet.columns[columns[other]] for other in np.flatnonzero(is_text) if other != place]
-    raise InvalidInput(
-        f"{where}: use this column with --label {name} or --id {name}, leave it out with --ignore {name}, "
+    raise InvalidInput(f"{where}: {_ways_with_text(sheet, choice, place, is_text)}")
+
+
+def _ways_with_text(sheet: Sheet, choice: Choice, place: int, is_text: Array) -> str:
+    """The flags that would settle the feature at `place`, and one that would settle every text column."""
+    names = [sheet.columns[column] for column in choice.features]
+    name, texts = (
+        shlex.quote(names[place]),
+        [each for each, text in zip(names, is_text, strict=False) if text],
+    )
+    ways = (
+        f"use this column with --label {name} or --id {name}, leave it out with --ignore {name}, "
         "or compare it as a category with --metric hamming"
-        + (
-            f". There is also text in {listed(others)}; --columns names the features instead"
-            if others
-            else ""
-        )
+    )
+    if len(texts) == 1:
+        return ways
+    if len(texts) > _MOST_SPELLED_OUT or any("," in each for each in texts):
+        others = [each for each in texts if each != names[place]]
+        return f"{ways}. There is also text in {listed(others)}; --columns names the features instead"
+    return (
+        f"{ways}. There is text in {len(texts)} columns: name the features with --columns, "
+        f"or leave all these out with --ignore {shlex.quote(','.join(texts))}"
     )
 
 

@@ -1,0 +1,64 @@
+"""Seeded samples of rows and queries, sized so that measuring them takes bounded time and memory."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from vicinal.core.queries import Queries
+from vicinal.values.table import Array
+
+MOST_CELLS = 2**22
+
+_MOST_PAIRS, _MOST_GAPS = 2**24, 2**29
+_FEWEST_ROWS, _FEWEST_PROBES, _SQUARE_ROWS = 64, 256, 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Some rows or queries, by position and as measured."""
+
+    source: Queries
+    positions: Array
+    values: Array
+
+    @classmethod
+    def at(cls, source: Queries, positions: Array) -> "Sample":
+        return cls(source, positions, source.as_measured(positions))
+
+    @property
+    def is_stored(self) -> bool:
+        return self.source.own is not None
+
+    @property
+    def is_partial(self) -> bool:
+        return len(self.positions) < self.source.count
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """The `probes` are measured against the `rows`, and the `square` against itself.
+
+    `stored_probes` are the probes themselves, unless those are queries.
+    """
+
+    probes: Sample
+    rows: Sample
+    square: Sample
+    stored_probes: Sample
+
+    @classmethod
+    def drawn(cls, asked: Queries, stored: Queries, seed: int) -> "Samples":
+        random = np.random.default_rng(seed)
+
+        def draw(source: Queries, size: int) -> Sample:
+            size = min(size, max(MOST_CELLS // source.columns, _FEWEST_ROWS))
+            if size >= source.count:
+                return Sample.at(source, np.arange(source.count))
+            return Sample.at(source, random.choice(source.count, size, replace=False))
+
+        pairs = max(min(_MOST_PAIRS, _MOST_GAPS // stored.columns), _FEWEST_ROWS**2)
+        rows = draw(stored, max(pairs // min(asked.count, _FEWEST_PROBES), _FEWEST_ROWS))
+        probes = draw(asked, pairs // len(rows.positions))
+        square = draw(stored, min(_SQUARE_ROWS, math.isqrt(pairs)))
+        return cls(probes, rows, square, probes if probes.is_stored else draw(stored, _FEWEST_PROBES))

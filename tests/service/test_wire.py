@@ -8,17 +8,19 @@ from hypothesis import strategies as st
 from vicinal.v1 import arrays_pb2 as arrays
 from vicinal.v1 import service_pb2 as api
 from vicinal.values.errors import InvalidInput, VicinalError
+from vicinal.values.memory import Budget
 from vicinal.values.requests import FitRequest
 from vicinal.values.results import Hits
 from vicinal.values.table import CELL_TYPES, Table
 from vicinal.wire import replies, requests, rpcs
 from vicinal.wire.framing import CHUNK_BYTES, MESSAGE_BYTES, one_message, stream_messages
+from vicinal.wire.limits import Allowance, Limits
 from vicinal.wire.status import error_of, status_of
 
 
 def read_stream(format, messages):
     first, *rest = messages
-    reader = format.read_first(first)
+    reader = format.read_first(first, Allowance(Limits(), Budget(2**31).loan()))
     for message in rest:
         reader.add(message)
     return reader

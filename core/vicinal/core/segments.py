@@ -4,7 +4,7 @@ Each row has a sequence number for life. Segments, and the rows in them, lie in 
 row's position among all of them compares as its sequence number does.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,6 +50,9 @@ class Segments:
         self._starts = np.cumsum([0, *(segment.index.count for segment in segments)])
         self._shared = sharing.SharedScans()
         self.count = int(self._starts[-1])
+
+    def __iter__(self) -> Iterator[Segment]:
+        return iter(self._segments)
 
     @property
     def bytes(self) -> int:

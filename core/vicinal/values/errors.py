@@ -35,6 +35,10 @@ class Unavailable(VicinalError):
     """The server cannot be reached, or cannot take the call now."""
 
 
+class Overloaded(Unavailable):
+    """The server is busy, and refused the call before it changed anything."""
+
+
 class DeadlineExceeded(VicinalError):
     """The call's time ran out."""
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from vicinal.values.errors import Cancelled
+from vicinal.values.memory import UNLIMITED, Loan
 
 Progress = Callable[[int, int], None]
 """Is told `(done, total)`."""
@@ -16,6 +17,7 @@ class Job:
     """One call's work. Any thread may cancel it; the engine checks every few milliseconds.
 
     `progress` hears of each rise in the `STEPS` that are done, from any thread, but one at a time.
+    Memory is reserved from `loan` before it is allocated.
     """
 
     _cancelled = False
@@ -23,7 +25,8 @@ class Job:
     _steps_done = 0
     _stage = (0.0, 1.0)
 
-    def __init__(self, progress: Progress | None = None) -> None:
+    def __init__(self, progress: Progress | None = None, loan: Loan = UNLIMITED) -> None:
+        self.loan = loan
         if progress is not None:
             self.report_to(progress)
 

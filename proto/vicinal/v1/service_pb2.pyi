@@ -40,6 +40,16 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """RESOURCE_EXHAUSTED: the reply does not fit in one message. The RPC's streaming twin will answer."""
     ERROR_REASON_INTERNAL: _ErrorReason.ValueType  # 6
     """INTERNAL: a fault in the server, whose log has the details."""
+    ERROR_REASON_UNAUTHENTICATED: _ErrorReason.ValueType  # 7
+    """UNAUTHENTICATED: the token is missing or wrong."""
+    ERROR_REASON_PERMISSION_DENIED: _ErrorReason.ValueType  # 8
+    """PERMISSION_DENIED: the token is read-only, and the call writes."""
+    ERROR_REASON_OVERLOADED: _ErrorReason.ValueType  # 9
+    """UNAVAILABLE: other calls have the places or the memory. Nothing has changed: wait, and try again."""
+    ERROR_REASON_STALLED: _ErrorReason.ValueType  # 10
+    """DEADLINE_EXCEEDED: the caller stopped sending or reading for longer than `stall_seconds`."""
+    ERROR_REASON_UNAVAILABLE: _ErrorReason.ValueType  # 11
+    """UNAVAILABLE: the server is running, but cannot answer this call now."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Unlike the status message, these names never change."""
@@ -58,6 +68,16 @@ ERROR_REASON_REPLY_TOO_LARGE: ErrorReason.ValueType  # 5
 """RESOURCE_EXHAUSTED: the reply does not fit in one message. The RPC's streaming twin will answer."""
 ERROR_REASON_INTERNAL: ErrorReason.ValueType  # 6
 """INTERNAL: a fault in the server, whose log has the details."""
+ERROR_REASON_UNAUTHENTICATED: ErrorReason.ValueType  # 7
+"""UNAUTHENTICATED: the token is missing or wrong."""
+ERROR_REASON_PERMISSION_DENIED: ErrorReason.ValueType  # 8
+"""PERMISSION_DENIED: the token is read-only, and the call writes."""
+ERROR_REASON_OVERLOADED: ErrorReason.ValueType  # 9
+"""UNAVAILABLE: other calls have the places or the memory. Nothing has changed: wait, and try again."""
+ERROR_REASON_STALLED: ErrorReason.ValueType  # 10
+"""DEADLINE_EXCEEDED: the caller stopped sending or reading for longer than `stall_seconds`."""
+ERROR_REASON_UNAVAILABLE: ErrorReason.ValueType  # 11
+"""UNAVAILABLE: the server is running, but cannot answer this call now."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

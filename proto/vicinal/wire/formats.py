@@ -17,6 +17,7 @@ from vicinal.values.table import Array
 from vicinal.wire.columns import ColumnReader, write_column
 from vicinal.wire.data_types import DOUBLE, SFIXED64
 from vicinal.wire.framing import CHUNK_BYTES, STREAM_PART, Part, Path, field_prefix, packed
+from vicinal.wire.limits import Allowance, lists_bytes
 from vicinal.wire.matrices import MatrixReader, write_matrix
 from vicinal.wire.numbers import NumberReader, TargetsReader, write_targets
 
@@ -27,6 +28,8 @@ _CODECS: dict[object, tuple[_Writer, Callable[[str, Any], Any]]] = {
     Targets.DESCRIPTOR: (write_targets, TargetsReader),
 }
 _NUMBER_TYPES = {FieldDescriptor.TYPE_DOUBLE: DOUBLE, FieldDescriptor.TYPE_SFIXED64: SFIXED64}
+_SMALL_MESSAGE = 2**13  # Whatever it holds is too little to count.
+_MESSAGE_COPIES = 3
 
 
 class Format:
@@ -37,7 +40,7 @@ class Format:
         self.stream_type: type[Message] = GetMessageClass(stream_message)
         self._has_request_id = "request_id" in message.fields_by_name
         self.number_types: dict[str, np.dtype] = {}
-        self.readers: dict[str, Callable[[str, Any], Any]] = {}
+        self.readers: dict[str, Callable[..., Any]] = {}
         self.chunk_prefixes: dict[bytes, str] = {}
         self._writers: dict[str, tuple[_Writer, Path]] = {}
         for field in message.fields:
@@ -74,13 +77,13 @@ class Format:
             raise InvalidInput(f"a name or an option is not valid Unicode: {error}") from None
         return chain((Part((), head.SerializeToString()),), *bodies)
 
-    def read(self, message: bytes) -> "Reader":
+    def read(self, message: bytes, allowance: Allowance | None = None) -> "Reader":
         """Read a unary call's message."""
-        return Reader(self, _parse(self.message_type, message))
+        return Reader(self, _parse(self.message_type, message), len(message), allowance)
 
-    def read_first(self, message: bytes) -> "Reader":
+    def read_first(self, message: bytes, allowance: Allowance | None = None) -> "Reader":
         """Start to read a stream."""
-        return Reader(self, _parse(self.stream_type, message).part)
+        return Reader(self, _parse(self.stream_type, message).part, len(message), allowance)
 
     def _expect_chunks(self, name: str, path: Path) -> None:
         self.chunk_prefixes[field_prefix(STREAM_PART + path, CHUNK_BYTES)] = name
@@ -89,13 +92,16 @@ class Format:
 class Reader:
     """A request or reply as it arrives. `head` is its first part, which has the options."""
 
-    def __init__(self, format: Format, head: Any) -> None:
+    def __init__(self, format: Format, head: Any, size: int, allowance: Allowance | None) -> None:
         self.head = head
-        self._format = format
+        self._format, self._allowance = format, allowance
+        if allowance is not None and size > _SMALL_MESSAGE:
+            allowance.admit_lists(_MESSAGE_COPIES * size + lists_bytes(head))
         self._arrays: dict[str, Any] = {}
         for name, reader in format.readers.items():
             if head.HasField(name):
-                self._arrays[name] = reader(name, getattr(head, name))
+                checks = (allowance,) if reader is MatrixReader else ()
+                self._arrays[name] = reader(name, getattr(head, name), *checks)
         for name, dtype in format.number_types.items():
             self._arrays[name] = NumberReader(dtype)
             if numbers := getattr(head, name):
@@ -107,9 +113,14 @@ class Reader:
         prefix_size = len(message) - CHUNK_BYTES
         name = self._format.chunk_prefixes.get(message[:prefix_size]) if prefix_size > 0 else None
         if name in self._arrays:
+            if self._allowance is not None and name in self._format.number_types:
+                self._allowance.admit_lists(2 * CHUNK_BYTES)
             self._arrays[name].add_bytes(memoryview(message)[prefix_size:])
             return
-        for field, value in _parse(self._format.stream_type, message).part.ListFields():
+        part = _parse(self._format.stream_type, message).part
+        if self._allowance is not None:
+            self._allowance.admit_lists(lists_bytes(part))
+        for field, value in part.ListFields():
             if field.name in self._arrays:
                 self._arrays[field.name].add(value)
             elif field.name in self._format.readers or value != getattr(self.head, field.name):
@@ -122,6 +133,10 @@ class Reader:
         """The whole of an array, or None if it was not sent."""
         reader = self._arrays.get(name)
         return None if reader is None else reader.finish()
+
+    def layout(self, name: str) -> tuple[int, int, int]:
+        """A matrix's rows, columns and bytes a cell, as its header states them."""
+        return self._arrays[name].layout if name in self._arrays else (0, 0, 0)
 
     def numbers(self, name: str) -> NumberReader:
         """A list of numbers, for one who takes them as they come."""

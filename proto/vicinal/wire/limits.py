@@ -1,27 +1,103 @@
 """What a request may hold."""
 
-import os
 from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
+from vicinal.v1.arrays_pb2 import Matrix
 from vicinal.values.errors import InvalidInput, LimitExceeded, quoted
+from vicinal.values.memory import Loan, as_size
+from vicinal.values.options import whole_number
 from vicinal.wire.framing import MESSAGE_BYTES
 
 MODEL_NAME_CHARACTERS = 255
 FEATURE_NAME_BYTES = 3 * 2**20  # A model's description must fit in a message.
 
-
-def matrix_bytes() -> int:
-    """No matrix can be larger than this machine's memory."""
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+_OBJECT_BYTES = 128  # What Python spends on a text or an array, beside its content.
+_LEAST_MEMORY = 2**24
 
 
-def by_name() -> dict[str, int]:
-    return {
-        "feature_name_bytes": FEATURE_NAME_BYTES,
-        "matrix_bytes": matrix_bytes(),
-        "message_bytes": MESSAGE_BYTES,
-        "model_name_characters": MODEL_NAME_CHARACTERS,
-    }
+def _limit(default: Any, meaning: str) -> Any:
+    return field(default=default, metadata={"meaning": meaning})
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Those that an operator can set. Each is a flag of `vicinal serve`."""
+
+    memory_limit: int | str | None = _limit(None, "The server's memory, such as 2GiB")
+    max_calls: int = _limit(256, "Calls that are running or waiting")
+    max_models: int = _limit(10_000, "Models held")
+    max_columns: int = _limit(1_000_000, "Columns of a matrix")
+    max_neighbors: int = _limit(250_000_000, "Neighbors in one answer")
+    max_id_length: int = _limit(4096, "Characters in an id")
+    max_tag_length: int = _limit(65_536, "Characters in a tag's name or value")
+    max_tags: int = _limit(1000, "Tags of a model")
+    max_filter_values: int = _limit(1_000_000, "Values in one filter")
+    stall_seconds: int = _limit(30, "How long a call may wait for its caller to send or read")
+
+    def __post_init__(self) -> None:
+        for each in fields(self)[1:]:
+            whole_number(flag_of(each.name), getattr(self, each.name), 1)
+        if self.memory_limit is not None and as_size("--memory-limit", self.memory_limit) < _LEAST_MEMORY:
+            raise InvalidInput(f"--memory-limit must be at least 16MiB, not {quoted(self.memory_limit)}")
+
+    def memory_bytes(self, default: int) -> int:
+        return default if self.memory_limit is None else as_size("--memory-limit", self.memory_limit)
+
+    def require(self, name: str, asked: int, what: str, advice: str) -> None:
+        """`what` tells of the size that was asked for, with {} in its place."""
+        if asked > (limit := getattr(self, name)):
+            raise LimitExceeded(
+                f"{what.replace('{}', f'{asked:,}', 1)}, but {flag_of(name)} is {limit:,}: "
+                f"{advice}, or raise the limit"
+            )
+
+    def by_name(self, memory_bytes: int) -> dict[str, int]:
+        return vars(self) | {
+            "memory_limit": memory_bytes,
+            "feature_name_bytes": FEATURE_NAME_BYTES,
+            "message_bytes": MESSAGE_BYTES,
+            "model_name_characters": MODEL_NAME_CHARACTERS,
+        }
+
+
+class Allowance(NamedTuple):
+    """What a server lets one request take as it is read."""
+
+    limits: Limits
+    loan: Loan
+
+    def admit_matrix(self, role: str, rows: int, columns: int, itemsize: int) -> None:
+        if columns > self.limits.max_columns:
+            self.limits.require("max_columns", columns, f"`{role}` has {{}} columns", "send fewer")
+        size = max(rows, 1) * max(columns, 1) * itemsize
+        self.loan.reserve(size, f"`{role}` of {rows:,} × {columns:,}")
+
+    def admit_lists(self, size: int) -> None:
+        self.loan.reserve(size, "the request")
+
+
+def lists_bytes(part: Any) -> int:
+    """What a message's lists take once they are read and joined, apart from the cells of a matrix."""
+    size, is_matrix = 0, isinstance(part, Matrix)
+    for kind, value in part.ListFields():
+        if kind.message_type is not None:
+            items = value.values() if kind.message_type.GetOptions().map_entry else value
+            size += sum(map(_item_bytes, items if kind.is_repeated else [value]))
+        elif kind.is_repeated and kind.type == kind.TYPE_STRING:
+            size += _OBJECT_BYTES * len(value)
+        elif kind.is_repeated and not is_matrix:
+            size += 8 * len(value) + _OBJECT_BYTES
+    return size
+
+
+def _item_bytes(item: Any) -> int:
+    return lists_bytes(item) + (0 if isinstance(item, Matrix) else _OBJECT_BYTES + 2 * item.ByteSize())
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def model_name(name: object) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from vicinal.v1.arrays_pb2 import DATA_TYPE_FLOAT64, Matrix
-from vicinal.values.errors import InvalidInput, LimitExceeded
+from vicinal.values.errors import InvalidInput
 from vicinal.values.table import Table
 from vicinal.wire import limits
 from vicinal.wire.data_types import DATA_TYPES, DOUBLE, DTYPES, LITTLE_ENDIAN
-from vicinal.wire.framing import MESSAGE_BYTES, Part, Path, packed
+from vicinal.wire.framing import Part, Path, packed
 
 _LONG_COPY_BYTES = 2**16  # NumPy lets other calls run during a copy, at the price of a thread switch.
 
@@ -28,11 +28,15 @@ def write_matrix(table: Table, header: Matrix, path: Path) -> Iterable[Part]:
 class MatrixReader:
     """Assembles the cells, as they arrive, in the one array that will hold them."""
 
-    def __init__(self, role: str, header: Matrix) -> None:
+    def __init__(self, role: str, header: Matrix, allowance: limits.Allowance | None = None) -> None:
         self._role, self._header = role, header
         self._names: list[str] = []
         self._dtype = self._cell_type(header)
-        self._cells = np.empty(self._declared_shape(header), LITTLE_ENDIAN[self._dtype])
+        shape = self._declared_shape(header)
+        self.layout = *shape, self._dtype.itemsize
+        if allowance is not None:
+            allowance.admit_matrix(role, *self.layout)
+        self._cells = np.empty(shape, LITTLE_ENDIAN[self._dtype])
         self._bytes = self._cells.data.cast("B") if self._cells.size else memoryview(bytearray())
         self._filled = 0
         self._append(header)
@@ -95,12 +99,6 @@ class MatrixReader:
             raise InvalidInput(f"`{self._role}` cannot have {rows} rows and {columns} columns")
         if columns and not header.HasField("rows"):
             rows = -(-(len(header.values) or len(header.data) // itemsize) // columns)
-        size = max(rows, 1) * max(columns, 1) * itemsize
-        if size > MESSAGE_BYTES and size > (limit := limits.matrix_bytes()):
-            raise LimitExceeded(
-                f"`{self._role}` of {rows:,} × {columns:,} would take {size:,} bytes, "
-                f"but matrix_bytes (the server's memory) is {limit:,}"
-            )
         return rows, columns
 
     def _disagreement(self, size: int) -> InvalidInput:

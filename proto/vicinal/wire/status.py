@@ -15,6 +15,10 @@ class ReplyTooLarge(errors.LimitExceeded):
     """A unary reply does not fit in a message."""
 
 
+class Stalled(errors.DeadlineExceeded):
+    """A caller stopped sending or reading."""
+
+
 class Status(NamedTuple):
     code: StatusCode
     message: str
@@ -42,9 +46,15 @@ _REASONS: dict[type[errors.VicinalError], str] = {
         errors.AlreadyExists: service_pb2.ERROR_REASON_ALREADY_EXISTS,
         errors.LimitExceeded: service_pb2.ERROR_REASON_LIMIT_EXCEEDED,
         ReplyTooLarge: service_pb2.ERROR_REASON_REPLY_TOO_LARGE,
+        errors.Unauthenticated: service_pb2.ERROR_REASON_UNAUTHENTICATED,
+        errors.PermissionDenied: service_pb2.ERROR_REASON_PERMISSION_DENIED,
+        errors.Overloaded: service_pb2.ERROR_REASON_OVERLOADED,
+        Stalled: service_pb2.ERROR_REASON_STALLED,
+        errors.Unavailable: service_pb2.ERROR_REASON_UNAVAILABLE,
         errors.VicinalError: service_pb2.ERROR_REASON_INTERNAL,
     }.items()
 }
+_ERRORS_BY_REASON = {reason: kind for kind, reason in _REASONS.items() if kind is not errors.VicinalError}
 
 
 def status_of(error: errors.VicinalError) -> Status:
@@ -55,6 +65,5 @@ def status_of(error: errors.VicinalError) -> Status:
 
 
 def error_of(status: Status) -> errors.VicinalError:
-    if status.reason == _REASONS[ReplyTooLarge]:
-        return ReplyTooLarge(status.message)
-    return _ERRORS.get(status.code, errors.VicinalError)(status.message)
+    kind = _ERRORS_BY_REASON.get(status.reason) or _ERRORS.get(status.code, errors.VicinalError)
+    return kind(status.message)

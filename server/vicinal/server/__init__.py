@@ -3,5 +3,6 @@
 from vicinal.server.embedding import embedded
 from vicinal.server.serving import serve
 from vicinal.server.settings import Settings
+from vicinal.wire.limits import Limits
 
-__all__ = ["Settings", "embedded", "serve"]
+__all__ = ["Limits", "Settings", "embedded", "serve"]

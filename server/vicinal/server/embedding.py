@@ -4,14 +4,18 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
+from typing import Any
 from urllib.parse import quote
 
 from vicinal import core
 from vicinal.client import Client
 from vicinal.client.forks import fork_guard
+from vicinal.server.access import Access
 from vicinal.server.grpc_server import GrpcServer
+from vicinal.server.guards import Guards
 from vicinal.values.metric import MetricFunction
-from vicinal.values.options import whole_number
+from vicinal.values.options import refuse_unknown, whole_number
+from vicinal.wire.limits import Limits
 
 _log = logging.getLogger(__name__)
 
@@ -23,13 +27,17 @@ def embedded(
     threads: int | None = None,
     timeout: float | None = None,
     announce: Callable[[str], None] = _log.warning,
+    **limits: Any,
 ) -> Iterator[Client]:
     """Run a real server for the length of a `with` block, and give a client of it.
 
     It listens on a Unix socket in a directory that only this user can open; `client.address` names it.
     `metrics` adds functions of your own, by the names that requests will give.
     `threads` sets the engine's thread count for the whole process. `announce` is told of any compiling.
+    Each limit of `vicinal serve` is an option too, such as `memory_limit="2GiB"`.
     """
+    refuse_unknown({name: value for name, value in limits.items() if name not in vars(Limits())})
+    guards = Guards(Limits(**limits), Access())
     if threads is not None:
         core.set_threads(whole_number("threads", threads, 1))
     core.warm_up(announce)
@@ -38,7 +46,7 @@ def embedded(
         TemporaryDirectory(prefix="vicinal-") as directory,
         Client(f"unix:{quote(directory)}/socket", timeout=timeout) as client,
     ):
-        server = GrpcServer(metrics or {})
+        server = GrpcServer(metrics or {}, guards)
         server.start(client.address)
         try:
             yield client

@@ -4,20 +4,19 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from vicinal.server.dispatch import grpc_methods
+from vicinal.server.guards import Guards
 from vicinal.server.plugins import with_installed
 from vicinal.server.registry import Registry
 from vicinal.server.service import Service
+from vicinal.server.standard import StandardServices
 from vicinal.server.telemetry import Telemetry
 from vicinal.values.errors import VicinalError
 from vicinal.values.metric import MetricFunction, offer_plugins
 from vicinal.wire.rpcs import SERVICE
 
-# A handler mostly waits, for its peer or for the engine. Threads are started only as calls need them.
-_HANDLER_THREADS = 256
+_REFUSING_THREADS = 32  # Beside one for each call that is admitted. They start only as calls need them.
 _OPTIONS = [
     ("grpc.so_reuseport", False),  # Otherwise a second server would silently share the port.
     ("grpc.enable_channelz", False),  # Bookkeeping on each call, which nothing reads.
@@ -25,32 +24,37 @@ _OPTIONS = [
 
 
 class GrpcServer:
-    def __init__(self, metrics: Mapping[str, MetricFunction]) -> None:
+    def __init__(self, metrics: Mapping[str, MetricFunction], guards: Guards) -> None:
+        self._guards = guards
         registry = Registry()
-        self.telemetry = Telemetry(registry)
+        self.telemetry = Telemetry(registry, guards)
         self._pool = ThreadPoolExecutor(
-            _HANDLER_THREADS, "vicinal-call", offer_plugins, (with_installed(metrics),)
+            guards.limits.max_calls + _REFUSING_THREADS,
+            "vicinal-call",
+            offer_plugins,
+            (with_installed(metrics),),
         )
         self._server = grpc.server(self._pool, options=_OPTIONS)
-        methods = grpc_methods(Service(registry).handlers(), self.telemetry)
+        methods = grpc_methods(Service(registry, guards).handlers(), guards, self.telemetry)
         self._server.add_registered_method_handlers(SERVICE.full_name, methods)
-        self._health = health.HealthServicer()
-        self._health.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        names = (SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME)
-        reflection.enable_server_reflection(names, self._server)
+        self._standard = StandardServices(self._server, guards)
 
-    def start(self, address: str) -> int:
+    def start(self, address: str, tls: grpc.ServerCredentials | None = None) -> int:
         """Take calls at `address`, and return its port."""
         try:
-            port = self._server.add_insecure_port(address)
+            port = (
+                self._server.add_secure_port(address, tls) if tls else self._server.add_insecure_port(address)
+            )
         except RuntimeError:
             raise VicinalError(f"cannot listen on {address}") from None
+        self._guards.start()
         self._server.start()
         return port
 
     def stop(self, grace: float) -> None:
         """Refuse new calls, and cancel those that have not ended within `grace` seconds."""
-        self._health.enter_graceful_shutdown()
+        self._standard.health.enter_graceful_shutdown()
         self._server.stop(grace).wait()
         self._pool.shutdown()
+        self._standard.pool.shutdown()
+        self._guards.stop()

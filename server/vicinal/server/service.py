@@ -10,12 +10,14 @@ from vicinal.core.clustering.request import cluster_rows
 from vicinal.core.model import LocalModel
 from vicinal.core.modeling.diagnosis import diagnose
 from vicinal.core.modeling.tuning import tune
+from vicinal.server import costs
+from vicinal.server.guards import Guards
 from vicinal.server.registry import Registry
 from vicinal.server.reporting import with_reports
 from vicinal.v1.service_pb2 import ModelInfo
 from vicinal.values.job import Job
 from vicinal.values.metric import metric_names
-from vicinal.wire import clustering, limits, modeling, replies, requests, rpcs
+from vicinal.wire import clustering, modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import CHUNK_BYTES, Part
 
@@ -38,8 +40,8 @@ Handler: TypeAlias = Callable[[Call], Iterator[Part]]
 
 
 class Service:
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
+    def __init__(self, registry: Registry, guards: Guards) -> None:
+        self._registry, self._guards = registry, guards
 
     def handlers(self) -> dict[rpcs.Rpc, Handler]:
         return {
@@ -63,11 +65,12 @@ class Service:
         name, replace, request_id = call.sent.head.model, call.sent.head.replace, call.sent.head.request_id
         self._registry.require_free(name, replace, request_id)
         requests.read_metric(call.sent).resolve()
-        requests.read_pca(call.sent)
+        costs.reserve_fit(call.job.loan, *call.sent.layout("rows"), requests.read_pca(call.sent))
         # gRPC can end a cancelled stream as if it were whole. Its first part declared what must follow,
         # so reading refuses an upload that was cut short.
         model = LocalModel.fit(requests.read_fit(call.receive()), call.job, borrow=True)
         call.job.check()
+        costs.hold(call.job.loan, model)
         return rpcs.FIT.reply.write(version=self._registry.put(name, model, replace, request_id))
 
     def _query(self, call: Call) -> Iterator[Part]:
@@ -123,6 +126,7 @@ class Service:
         return rpcs.DROP_MODEL.reply.write(version=self._registry.drop(head.model, head.request_id))
 
     def _get_server_info(self, _call: Call) -> Iterator[Part]:
+        limits = self._guards.limits.by_name(self._guards.budget.limit)
         return rpcs.GET_SERVER_INFO.reply.write(
-            release=version("vicinal"), metrics=metric_names(), limits=limits.by_name()
+            release=version("vicinal"), metrics=metric_names(), limits=limits
         )

@@ -2,16 +2,17 @@
 
 import gc
 import logging
-import signal
 import threading
-import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 from vicinal import core
 from vicinal.server import plugins
 from vicinal.server.admin import AdminServer
 from vicinal.server.grpc_server import GrpcServer
+from vicinal.server.guards import Guards
 from vicinal.server.settings import Settings
+from vicinal.server.signals import StopSignal
+from vicinal.values.memory import size_text
 
 GRACE_SECONDS = 20  # Within the 30 that Kubernetes allows by default.
 
@@ -22,43 +23,35 @@ def serve(settings: Settings) -> None:
     """Run a server until SIGTERM or SIGINT, then let its calls finish. Call this from the main thread."""
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     address, admin_address = settings.address(), settings.admin_address()
-    if not address.check():
-        _log.warning(
-            "anyone who can reach %s can read and change the models: no token or TLS guards it", address
-        )
-    server, ready = GrpcServer(plugins.from_flags(settings.metric_plugin)), threading.Event()
-    with ExitStack() as cleanup, suppress(KeyboardInterrupt):
-        stopping = _catch_stop_signals(cleanup)
+    guards, tls = Guards(settings.limits, settings.access()), settings.tls()
+    address.check()
+    server, ready = GrpcServer(plugins.from_flags(settings.metric_plugin), guards), threading.Event()
+    with ExitStack() as cleanup:
+        stop = StopSignal(cleanup)
         if admin_address is not None:
             admin_address.check()
             admin = AdminServer(admin_address, server.telemetry.collectors, ready)
             cleanup.callback(admin.close)
             _log.info("metrics and probes are on http://%s", admin.address)
         core.set_threads(settings.threads)
-        core.warm_up(_log.info)
+        stop.exit_during(lambda: core.warm_up(_log.info))
         gc.freeze()  # Each full collection would otherwise stall every call to walk the compiler's objects.
-        port = server.start(str(address))
+        port = server.start(str(address), tls.credentials() if tls else None)
         cleanup.callback(_drain, server, ready)
         _log.info("the store is memory: models last until the server stops")
+        _log.info("%s", _guarding(settings, guards))
         ready.set()
         print(f"ready on {address._replace(port=port)}", flush=True)
-        while not stopping.is_set():
-            time.sleep(0.2)  # A signal that reaches another thread is handled only when this one wakes.
+        stop.wait()
 
 
-def _catch_stop_signals(cleanup: ExitStack) -> threading.Event:
-    """The first signal interrupts the main thread, even as it compiles. A second ends the process."""
-    stopping, numbers = threading.Event(), (signal.SIGTERM, signal.SIGINT)
-
-    def stop(*_arguments: object) -> None:
-        stopping.set()  # The compiler's callbacks swallow exceptions.
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
-        raise KeyboardInterrupt
-
-    for number in numbers:
-        cleanup.callback(signal.signal, number, signal.signal(number, stop))
-    return stopping
+def _guarding(settings: Settings, guards: Guards) -> str:
+    proofs = ["a token"] * (not guards.access.is_open) + ["a certificate"] * bool(settings.tls_client_ca)
+    return (
+        f"callers need {' and '.join(proofs) or 'no credentials'}, "
+        f"{'over TLS' if settings.tls_cert else 'in plaintext'}; "
+        f"the memory limit is {size_text(guards.budget.limit)}"
+    )
 
 
 def _drain(server: GrpcServer, ready: threading.Event) -> None:

@@ -1,13 +1,18 @@
 """How a server is set up."""
 
+import os
 import socket
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from ipaddress import ip_address
+from pathlib import Path
 from typing import NamedTuple
 
 from vicinal.client.endpoint import DEFAULT_ADDRESS
+from vicinal.server.access import Access, Tokens
+from vicinal.server.tls import ServerTls
 from vicinal.values.errors import InvalidInput, VicinalError, quoted
 from vicinal.values.options import whole_number
+from vicinal.wire.limits import Limits
 
 
 @dataclass(frozen=True)
@@ -18,18 +23,50 @@ class Settings:
     admin_listen: str = "127.0.0.1:9464"
     threads: int | None = None
     metric_plugin: tuple[str, ...] = ()
+    limits: Limits = field(default_factory=Limits)
+    token: str | None = field(default_factory=lambda: os.environ.get("VICINAL_TOKEN"), repr=False)
+    read_token: str | None = field(default_factory=lambda: os.environ.get("VICINAL_READ_TOKEN"), repr=False)
+    token_file: Path | None = None
+    read_token_file: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_client_ca: Path | None = None
+    allow_anonymous: bool = False
+    allow_plaintext: bool = False
 
     def __post_init__(self) -> None:
         self.address()
         self.admin_address()
         if self.threads is not None:
             whole_number("threads", self.threads, 1)
+        if (self.tls_cert is None) != (self.tls_key is None) or (self.tls_client_ca and not self.tls_cert):
+            raise InvalidInput("TLS needs both --tls-cert and --tls-key")
+        if not self.address().is_loopback():
+            self._require_guards()
+
+    def access(self) -> Access:
+        return Access(
+            Tokens("VICINAL_TOKEN", self.token, self.token_file),
+            Tokens("VICINAL_READ_TOKEN", self.read_token, self.read_token_file),
+        )
+
+    def tls(self) -> ServerTls | None:
+        return None if self.tls_cert is None else ServerTls(self.tls_client_ca, self.tls_key, self.tls_cert)
 
     def address(self) -> "Address":
         return Address.parse("--listen", self.listen)
 
     def admin_address(self) -> "Address | None":
         return None if self.admin_listen == "off" else Address.parse("--admin-listen", self.admin_listen)
+
+    def _require_guards(self) -> None:
+        needs = []
+        if self.access().is_open and self.tls_client_ca is None and not self.allow_anonymous:
+            needs.append("credentials (VICINAL_TOKEN, --token-file or --tls-client-ca) or --allow-anonymous")
+        if self.tls_cert is None and not self.allow_plaintext:
+            needs.append("TLS (--tls-cert and --tls-key) or --allow-plaintext")
+        if needs:
+            raise InvalidInput(f"other machines can reach {self.listen}, so it needs {'; and '.join(needs)}")
 
 
 class Address(NamedTuple):
@@ -53,11 +90,20 @@ class Address(NamedTuple):
     def family(self) -> socket.AddressFamily:
         return socket.AF_INET6 if ":" in self.host else socket.AF_INET
 
-    def check(self) -> bool:
-        """Refuse an address that cannot be bound, with the cause, and say whether it is loopback."""
+    def is_loopback(self) -> bool:
+        """Whether every address of the host is. It opens no port."""
         try:
-            with socket.create_server((self.host, self.port), family=self.family) as probe:
-                return ip_address(probe.getsockname()[0]).is_loopback
+            return all(ip_address(found[4][0]).is_loopback for found in socket.getaddrinfo(self.host, None))
         except OSError as error:
-            cause = str(error.strerror).partition(" (")[0]
-            raise VicinalError(f"cannot listen on {self}: {cause}; choose another with {self.flag}") from None
+            raise self._unusable(error) from None
+
+    def check(self) -> None:
+        """Refuse an address that cannot be bound, with the cause."""
+        try:
+            socket.create_server((self.host, self.port), family=self.family).close()
+        except OSError as error:
+            raise self._unusable(error) from None
+
+    def _unusable(self, error: OSError) -> VicinalError:
+        cause = str(error.strerror).partition(" (")[0]
+        return VicinalError(f"cannot listen on {self}: {cause}; choose another with {self.flag}")

@@ -5,6 +5,7 @@ from functools import cache
 from grpc import StatusCode
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from vicinal.server.guards import Guards
 from vicinal.server.registry import Registry
 from vicinal.wire.rpcs import SERVICE
 
@@ -43,7 +44,7 @@ class MethodMeter:
 
 
 class Telemetry:
-    def __init__(self, models: Registry) -> None:
+    def __init__(self, models: Registry, guards: Guards) -> None:
         self.collectors = collectors = CollectorRegistry()
         labels = ("grpc_service", "grpc_method")
         self._handled = Counter(
@@ -62,6 +63,13 @@ class Telemetry:
         Gauge("vicinal_model_bytes", "Memory that the models take.", registry=collectors).set_function(
             lambda: sum(info.bytes for info in models.describe_all())
         )
+        for name, meaning, read in (
+            ("vicinal_calls", "Calls that are running or waiting.", lambda: len(guards.calls)),
+            ("vicinal_memory_capacity_bytes", "Memory for models and work.", lambda: guards.budget.capacity),
+            ("vicinal_memory_held_bytes", "Memory that models hold.", lambda: guards.budget.held),
+            ("vicinal_memory_lent_bytes", "Memory that work has reserved.", lambda: guards.budget.lent),
+        ):
+            Gauge(name, meaning, registry=collectors).set_function(read)
         ProcessCollector(registry=collectors)
 
     def meter(self, method: str) -> MethodMeter:

@@ -20,7 +20,7 @@ from vicinal.core.search.filters.encodings import Encoding
 from vicinal.core.search.frame import Frame, fit_frame
 from vicinal.core.search.layout import lay_out
 from vicinal.core.search.scanner import Scanner
-from vicinal.core.search.tiles import Encoder, encode_all
+from vicinal.core.search.tiles import Encoder, encode_all, tiles_bytes
 from vicinal.core.search.tree import building
 from vicinal.core.search.tree.walking import Walker, can_walk
 from vicinal.values.job import Job
@@ -116,5 +116,6 @@ class Index:
     def _tiles_of(self, rows: Rows, job: Job, encoding: Encoding, encoder: Encoder) -> Array:
         key = encoding, encoder.frame.on_sphere
         if key not in self._tiles:
-            self._tiles[key] = encode_all(encoder, rows, job)
+            with job.loan.growing(self, tiles_bytes(encoder), "the model's first search under this metric"):
+                self._tiles[key] = encode_all(encoder, rows, job)
         return self._tiles[key]

@@ -33,6 +33,7 @@ class _SharedJob(Job):
     """It goes on while anyone still wants the answer."""
 
     def __init__(self, riders: list[_Rider]) -> None:
+        super().__init__(loan=riders[0].job.loan)
         self._riders = riders
 
     @property

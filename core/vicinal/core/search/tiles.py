@@ -28,6 +28,10 @@ def encoder_for(encoding: Encoding, frame: Frame, cpu: Cpu) -> Encoder:
     return Encoder(routine(encode, cpu, encoding), encoding.words(frame.centers.shape[1]), frame)
 
 
+def tiles_bytes(encoder: Encoder) -> int:
+    return 4 * int(encoder.frame.first_tiles[-1]) * (encoder.words + ROW_FACTS) * TILE_ROWS
+
+
 def encode_all(encoder: Encoder, rows: Rows, job: Job) -> Array:
     """The tiles of every cell."""
     tiles = aligned((encoder.frame.first_tiles[-1], encoder.words + ROW_FACTS, TILE_ROWS), np.int32)

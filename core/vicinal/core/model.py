@@ -187,11 +187,19 @@ class LocalModel:
 
     def cluster(self, request: ClusterRequest, job: Job) -> Clustering:
         metric, positions = self._metric(request.metric), np.arange(self.segments.count)
-        scaling, names = scaling_under(metric, self.scaling), self.feature_names
+        scaling, names, method = scaling_under(metric, self.scaling), self.feature_names, request.method
         if self.projection is not None:
             scaling, names = UNSCALED, None
+            if method.init is not None:
+                centers = method.init.aligned(self.columns, self.feature_names, "init centers")
+                projected = self.projection.apply(centers, self.scaling, self.paths.cpu, job)
+                method = replace(method, init=Table(projected))
         points = Points(self.segments.indexed_at(positions), scaling, metric, self.paths, job, names)
-        found = find_groups(points, request.method)
+        found = find_groups(points, method)
+        if found.medoids is not None:
+            found = replace(found, centers=self.segments.values_at(found.medoids).astype(np.float64))
+        elif found.centers is not None and self.projection is not None:
+            found = replace(found, centers=self.projection.restore(found.centers, self.scaling))
         medoids = None if found.medoids is None else self.segments.ids_at(found.medoids)
         return replace(found, medoids=medoids, version=self.version)
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from vicinal.core.clustering.centers import adder_for
 from vicinal.core.machine.cache import cache_directory, cache_root
 from vicinal.core.machine.cpu import chosen_cpu
 from vicinal.core.metrics.haversine import haversine
@@ -40,6 +41,7 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
         announce(f"compiling the engine for this CPU, which takes about half a minute ({kept})")
     for dtype in CELL_TYPES:
         rows_of(np.empty((1, 1), dtype), chosen_cpu())
+        adder_for(dtype, chosen_cpu())
     for length in LENGTHS:
         shortlist_for(length.lanes, chosen_cpu())
     rows, job = Table(np.arange(8.0).reshape(4, 2) ** 2), Job()
@@ -56,6 +58,8 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
     list(on_tiles.predict_blocks(PredictRequest(rows, 2, metric=MetricChoice(haversine)), job))
     LocalModel.fit(FitRequest(rows, pca=Pca(1)), job)
     on_tree.pairwise(PairwiseRequest(), job).whole()
+    for name in ("average", "ward", "kmeans", "kmedoids"):
+        on_tree.cluster(ClusterRequest(Method(name, n_clusters=2)), job)
     if marker:
         with suppress(OSError):
             marker.touch()

@@ -8,11 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from vicinal.core.metrics.measuring import Ruler, ruler_for
-from vicinal.core.rows.scaling import UNSCALED, as_measured
+from vicinal.core.metrics.pairwise import measure_table
+from vicinal.core.rows.panels import Rows, rows_of
+from vicinal.core.rows.scaling import as_measured
 from vicinal.core.search.blocks import nearest_blocks
 from vicinal.core.search.found import Found
 from vicinal.core.search.index import Index, Paths
 from vicinal.core.segments import Segment, Segments
+from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric
 from vicinal.values.table import Array
@@ -44,17 +47,21 @@ class Points:
     def ruler(self) -> Ruler:
         return ruler_for(self.metric, self.paths.cpu)
 
+    @property
+    def rows(self) -> Rows:
+        return rows_of(self.values, self.paths.cpu, self.scaling)
+
     def measured(self, some: slice | Array = slice(None)) -> Array:
         """A float64 copy of some rows, as the metric sees them."""
         return as_measured(self.values[some], self.scaling)
 
     def among(self, positions: Array) -> "Points":
         """Some of the rows, numbered afresh."""
-        return Points(self.values[positions], self.scaling, self.metric, self.paths, self.job)
+        return self.holding(self.values[positions])
 
-    def like(self, measured: Array) -> "Points":
-        """Other rows in the same space, such as centers."""
-        return Points(measured, UNSCALED, self.metric, self.paths, self.job)
+    def holding(self, values: Array) -> "Points":
+        """Other rows in the same units, such as centers."""
+        return Points(values, self.scaling, self.metric, self.paths, self.job)
 
     def search(self, queries: Array, k: int, radius: float = math.inf) -> Found:
         """The k nearest rows within the radius. A distance may be infinite."""
@@ -71,9 +78,19 @@ class Points:
             yield slice(start, start := start + len(found.counts)), found
             self.job.report(start, asking.count)
 
-    def fill_table(self, queries: Array, table: Array) -> bool:
-        """The distances from each query to every row. Returns whether all are finite."""
-        return self._segments.fill_table(queries, self.metric, table, self.job)
+    def fill_table(self, positions: Array, table: Array, start: int = 0) -> None:
+        """The distances from some rows to every row from `start` on. One that is too large is refused."""
+        queries, values = self.measured(positions), self.values[start:]
+        if not measure_table(self.metric, queries, values, table, self.paths.cpu, self.job, self.scaling):
+            query, row = np.argwhere(np.isinf(table))[0]
+            raise InvalidInput(
+                f"the distance from row {positions[query]} to row {start + row} is too large for float64: "
+                "scale the values down"
+            )
+
+    def distances_from(self, positions: Array, start: int = 0) -> Array:
+        self.fill_table(positions, table := np.empty((len(positions), self.count - start)), start)
+        return table
 
     @cached_property
     def _segments(self) -> Segments:

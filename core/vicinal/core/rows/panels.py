@@ -67,6 +67,10 @@ def _read(rows: Rows, first: int, offsets: Array, count: int, panel: Array) -> N
     )
 
 
+def cell_kind(dtype: np.dtype[Any]) -> Any:
+    return {4: F32, 8: F64}[dtype.itemsize] if dtype.kind == "f" else ir.IntType(8 * dtype.itemsize)
+
+
 def gather(
     cpu: Cpu,
     dtype: np.dtype[Any],
@@ -79,9 +83,7 @@ def gather(
     is_scaled: Int,
     panel: Doubles,
 ) -> None:
-    cells = table.of(
-        {4: F32, 8: F64}[dtype.itemsize] if dtype.kind == "f" else ir.IntType(8 * dtype.itemsize)
-    )
+    cells = table.of(cell_kind(dtype))
 
     def copy_block(rows: list[Pointer], column: Value, lane: Value, width: Value | None, kept: int) -> None:
         block = _transposed([(row + column).load(_BLOCK, width) for row in rows])

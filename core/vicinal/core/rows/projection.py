@@ -15,7 +15,7 @@ from vicinal.core.machine.lanes import F64, I64, Value, Variable, constant, mini
 from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.routines import Doubles, Int, routine
 from vicinal.core.machine.threads import in_parallel, spans
-from vicinal.core.rows.scaling import as_measured
+from vicinal.core.rows.scaling import as_measured, as_sent
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
 from vicinal.values.pca import Pca
@@ -52,6 +52,15 @@ class Projection:
 
         in_parallel(project, spans(len(values), max(64, _CELLS_AT_ONCE // values.shape[1])), job)
         return projected
+
+    def restore(self, projected: Array, scaling: Array) -> Array:
+        """The points on the components' own plane that project to these, in the units of the rows as sent."""
+        largest = np.abs(self.weights).max(axis=0)
+        axes = self.weights / largest  # They are at right angles, so each can be undone alone.
+        with np.errstate(all="ignore"):
+            along = projected / largest / np.square(axes).sum(axis=0)
+            measured = self.center + np.einsum("rc,fc->rf", along, axes)
+        return as_sent(measured, scaling)
 
 
 @kernel

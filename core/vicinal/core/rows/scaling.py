@@ -37,6 +37,14 @@ def as_measured(values: Array, scaling: Array) -> Array:
         return np.asarray(standardized(widened, *scaling))
 
 
+def as_sent(measured: Array, scaling: Array) -> Array:
+    """The way back from `as_measured`."""
+    if not len(scaling):
+        return measured
+    shrink, mean, deviation = scaling
+    return np.asarray((measured * deviation + mean) / shrink)
+
+
 def fit_scaling(values: Array, job: Job) -> Array:
     """Sums run down each column in stored order, so chunks and threads cannot change them."""
     least, most = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)

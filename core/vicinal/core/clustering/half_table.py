@@ -1,0 +1,82 @@
+"""The distance between each two groups, held once, in an order that is quick to read down and across.
+
+A group's line runs down a column to the diagonal and then along a row. Stored row by row, each cell of
+the column would cost a cache line and a page. Here rows lie in bands, and a band holds two columns at a
+time, so a cache line serves four cells of a column or two of a row.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vicinal.core.clustering.points import Points
+from vicinal.core.machine.kernels import inner, kernel
+from vicinal.core.machine.memory import aligned
+from vicinal.core.machine.room import in_units, room_for
+from vicinal.core.machine.threads import in_parallel, spans
+from vicinal.values.errors import LimitExceeded
+from vicinal.values.table import Array
+
+_BAND = 16
+_RUN = 2
+
+
+class HalfTable(NamedTuple):
+    """Groups a ≤ b are `cells[down[a] + across[b]]` apart. Indexes are unsigned, which numba reads faster."""
+
+    cells: Array
+    down: Array
+    across: Array
+
+
+def measure_half(points: Points, method: str) -> HalfTable:
+    count, rows = points.count, np.arange(points.count)
+    firsts = rows[::_BAND]
+    sizes = _BAND * _RUN * -((firsts - count) // _RUN)
+    ends = np.cumsum(sizes)
+    with room_for(size := 8 * int(ends[-1])) as room:
+        if size > room:
+            raise LimitExceeded(
+                f"{method} linkage of {count:,} rows holds a table of {in_units(size)}, and there is memory "
+                f"for {in_units(room)}: use fewer rows, or a method that needs no such table "
+                "(single, hdbscan, dbscan or kmedoids; under euclidean also ward, kmeans or som)"
+            )
+        down = (ends - sizes - firsts * _BAND).repeat(_BAND)[:count] + rows % _BAND * _RUN
+        across = rows // _RUN * _RUN * _BAND + rows % _RUN
+        table = HalfTable(aligned((size // 8,), np.float64), down.view(np.uint64), across.view(np.uint64))
+
+        def fill(band: slice) -> None:
+            _store_band(table, band.start, points.distances_from(rows[band], band.start))
+            points.job.report(ends[band.start // _BAND], ends[-1])
+
+        in_parallel(fill, spans(count, _BAND), points.job)
+    return table
+
+
+@kernel
+def _store_band(table: HalfTable, first: int, distances: Array) -> None:
+    down, across = table.down[first:], table.across[first:]
+    for column in range(distances.shape[1]):
+        for row in range(len(distances)):
+            table.cells[down[row] + across[column]] = distances[row, column]
+
+
+@inner
+def read_line(table: HalfTable, groups: Array, own: int, line: Array) -> None:
+    """The distances from `groups[own]` to each of the groups, which ascend."""
+    row, column = table.down[groups[own]], table.across[groups[own]]
+    for at in range(own):
+        line[at] = table.cells[table.down[np.uint64(groups[at])] + column]
+    later, rest = groups[own:], line[own:]
+    for at in range(len(later)):
+        rest[at] = table.cells[row + table.across[np.uint64(later[at])]]
+
+
+@inner
+def write_line(table: HalfTable, groups: Array, own: int, line: Array) -> None:
+    row, column = table.down[groups[own]], table.across[groups[own]]
+    for at in range(own):
+        table.cells[table.down[np.uint64(groups[at])] + column] = line[at]
+    later, rest = groups[own:], line[own:]
+    for at in range(len(later)):
+        table.cells[row + table.across[np.uint64(later[at])]] = rest[at]

@@ -1,0 +1,61 @@
+"""Choosing the rows that k-means and k-medoids start from."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from vicinal.core.clustering.points import Points
+from vicinal.core.machine.threads import spans
+from vicinal.values.errors import InvalidInput
+from vicinal.values.table import Array
+
+_CELLS_AT_ONCE = 2**16
+_NONE = np.empty(0, np.int64)
+
+
+def require_distinct(points: Points, groups: int) -> None:
+    """It reads only as many rows as it takes to find enough."""
+    seen: set[bytes] = set()
+    for block in spans(points.count, _CELLS_AT_ONCE // points.columns):
+        points.job.check()
+        rows = points.measured(block) + 0.0  # This turns −0.0 into 0.0.
+        seen.update(rows.view(f"V{rows[0].nbytes}").ravel().tolist())
+        if len(seen) >= groups:
+            return
+    raise InvalidInput(
+        f"n_clusters is {groups}, but only {len(seen)} of the {points.count} rows are distinct: "
+        "ask for fewer groups"
+    )
+
+
+def spread_out(
+    points: Points,
+    distances: Callable[[Array], Array],
+    groups: int,
+    power: int,
+    random: np.random.Generator,
+    kept: Array = _NONE,
+) -> Array:
+    """Greedy k-means++, for a cost that sums distances to that `power`. It adds to the rows that are `kept`.
+
+    A few rows are drawn, each as likely as its present cost, and the one that leaves the least cost is
+    taken. `distances(positions)` gives a new table from those rows to every row.
+    """
+    chosen, trials = kept.tolist() or [int(random.integers(points.count))], 2 + int(math.log(groups))
+    gaps = distances(np.array(chosen)).min(axis=0)
+    for done in range(len(chosen), groups):
+        points.job.check()
+        points.job.report(done, groups)
+        gaps[chosen] = 0  # Under cosine, a row of zeros is not at 0 from itself.
+        if not (unit := gaps.max()):
+            rest = np.setdiff1d(np.arange(points.count), chosen)
+            return np.concatenate([chosen, rest[: groups - done]])
+        shares = np.cumsum((gaps / unit) ** power)
+        drawn = np.searchsorted(shares, (1 - random.random(trials)) * shares[-1])
+        table = distances(drawn)
+        np.minimum(table, gaps, out=table)
+        best = int(np.argmin([((row / unit) ** power).sum() for row in table]))
+        chosen.append(int(drawn[best]))
+        gaps = table[best]
+    return np.array(chosen)

@@ -1,6 +1,7 @@
 """Each module here is a family of cases, which it lists as `CASES`."""
 
 from benchmarks.cases import (
+    density,
     extensions,
     few_columns,
     hard_data,
@@ -22,6 +23,7 @@ FAMILIES = (
     hard_data,
     pairwise,
     modeling,
+    density,
     extensions,
     resources,
     served,

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from vicinal.client import AsyncClient, Cancelled, Client, Clustering, DeadlineExceeded
 from vicinal.core.clustering import methods
 from vicinal.v1.arrays_pb2 import Matrix
-from vicinal.v1.clustering_pb2 import ClusterRequest
+from vicinal.v1.clustering_pb2 import ClusterRequest, ClusterStreamRequest
 
 ROWS = [[0.0], [1.0], [5.0]]
 MATRIX = Matrix(columns=1, values=[0, 1, 5])
@@ -99,3 +99,28 @@ def test_a_raw_caller_is_refused_with_the_reason(stub, fields, says):
         stub.Cluster(ClusterRequest(**fields))
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert says in refusal.value.details()
+
+
+def test_a_raw_caller_gets_the_merges_as_plain_numbers(stub):
+    reply = stub.Cluster(ClusterRequest(rows=MATRIX, method="single", n_clusters=2))
+    assert (list(reply.labels), list(reply.merges)) == ([0, 0, 1], [0, 1, 1, 2, 2, 3, 4, 3])
+
+
+def test_a_stream_reports_progress_and_then_gives_the_result(stub):
+    request = ClusterRequest(rows=MATRIX, method="single", n_clusters=2, report_progress=True)
+    parts = [message.part for message in stub.ClusterStream(iter([ClusterStreamRequest(part=request)]))]
+    reports = [part for part in parts if part.HasField("progress")]
+    assert parts[: len(reports)] == reports
+    assert reports[-1].progress.done == reports[-1].progress.total
+    assert [label for part in parts[len(reports) :] for label in part.labels] == [0, 0, 1]
+
+
+def test_the_async_client_clusters_rows_and_models(client):
+    async def call():
+        async with AsyncClient(client.address) as other:
+            model = await other.fit("three", ROWS)
+            return await other.cluster(ROWS, "single", height=1), await model.cluster("single", height=1)
+
+    sent, fitted = asyncio.run(call())
+    assert sent.labels.tolist() == fitted.labels.tolist() == [0, 0, 1]
+    assert (sent.version, fitted.version) == (0, 1)

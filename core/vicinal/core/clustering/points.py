@@ -78,10 +78,14 @@ class Points:
             yield slice(start, start := start + len(found.counts)), found
             self.job.report(start, asking.count)
 
+    def measure(self, queries: Array, table: Array, start: int = 0) -> bool:
+        """The distances from each query to every row from `start` on. Returns whether all are finite."""
+        values = self.values[start:]
+        return measure_table(self.metric, queries, values, table, self.paths.cpu, self.job, self.scaling)
+
     def fill_table(self, positions: Array, table: Array, start: int = 0) -> None:
         """The distances from some rows to every row from `start` on. One that is too large is refused."""
-        queries, values = self.measured(positions), self.values[start:]
-        if not measure_table(self.metric, queries, values, table, self.paths.cpu, self.job, self.scaling):
+        if not self.measure(self.measured(positions), table, start):
             query, row = np.argwhere(np.isinf(table))[0]
             raise InvalidInput(
                 f"the distance from row {positions[query]} to row {start + row} is too large for float64: "

@@ -41,7 +41,8 @@ def grow_tree(floors: Array, explore: Callable[[Frontier], None], job: Job) -> E
         if made == (made := _merge(frontier, lightest, edges, made)):
             raise InvalidInput("a distance between the rows is too large for float64: scale the values down")
         job.report(math.log(count / (count - made)), math.log(count))
-    return edges
+    # Among ties a cut takes the last edge first. This way it sheds lone rows before it parts large groups.
+    return Edges(*(each[::-1] for each in edges))
 
 
 @kernel

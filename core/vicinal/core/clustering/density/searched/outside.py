@@ -78,7 +78,7 @@ class Outside:
         for block in spans(len(asking), _CELLS_AT_ONCE // (len(rows) + among.columns)):
             ours = asking[block]
             lengths = np.empty((len(ours), len(rows)))
-            among.fill_table(self.points.measured(ours), lengths)
+            among.measure(self.points.measured(ours), lengths)
             np.putmask(lengths, self.groups[ours, np.newaxis] == self.groups[rows], np.inf)
             self._offer(ours, lengths, rows)
 

@@ -211,7 +211,8 @@ def lanes_near(
     limit = limits.load(LANES)
     near = Variable((groups.load(LANES).differs(group) & (limit >= 0)).mask())
     with when(near.value.differs(0)):
-        near.value &= (DEFINITIONS[metric.name](Pairs(feature, columns, LANES, p)) <= past(limit)).mask()
+        is_within: Value = DEFINITIONS[metric.name](Pairs(feature, columns, LANES, p)) <= past(limit)
+        near.value &= is_within.mask()
     return near.value
 
 

@@ -122,6 +122,7 @@ def test_a_report_is_drawn_for_any_kind_of_model(flags):
         ("tune crowd.csv --label group --folds few", "give a count"),
         ("tune crowd.csv --label group --folds loo --standardize", "would leak"),
         ("tune crowd.csv --label group --metrics l1", "did you mean 'manhattan'"),
+        ("tune crowd.csv --label group --metric hamming --metrics cosine", "text as categories"),
         ("tune crowd.csv --label group --plot k.pdf", ".png or .svg"),
         ("diagnose crowd.csv --label group --plot r.png -o r.png", "would replace"),
     ],

@@ -219,5 +219,7 @@ def test_what_cannot_be_tuned_is_refused(api, crowd):
         api.fit(crowd.rows).tune()
     with pytest.raises(InvalidInput, match="at least 2 rows"):
         api.fit([[1]], labels=["a"]).tune()
+    with pytest.raises(InvalidInput, match=r"within a fold of 4 training rows.*pca"):
+        api.fit(np.eye(8), labels=[0, 1] * 4, pca=6).tune(folds=2)
     with pytest.raises(LimitExceeded, match="more than 10,000"):
         api.fit(crowd.rows, labels=crowd.groups).tune(range(1, 10**15))

@@ -44,7 +44,7 @@ def _draw_contrasts(axes: "Axes", diagnoses: Sequence[Diagnosis]) -> None:
     _bars(
         axes,
         [each.metric for each in diagnoses],
-        contrasts.round(2),
+        contrasts.round(3),
         contrasts < COLLAPSED_CONTRAST,
         "{:.4g}",
     )
@@ -52,7 +52,9 @@ def _draw_contrasts(axes: "Axes", diagnoses: Sequence[Diagnosis]) -> None:
     if contrasts.max() > 10:
         axes.set_xscale("symlog", linthresh=1)
         axes.autoscale(axis="x")
-    axes.set(title="Contrast", xlabel="(farthest − nearest) / nearest; collapsed left of the dots")
+    axes.set(
+        title=f"Contrast (collapsed under {COLLAPSED_CONTRAST})", xlabel="(farthest − nearest) / nearest"
+    )
 
 
 def _bars(axes: "Axes", names: Sequence[str], values: Array, alarms: Array, layout: str) -> None:

@@ -69,7 +69,7 @@ def decision_maps(
 
     `rows` and `outcomes` (labels or targets) are those of the fit. The query defaults to the rows' median.
     """
-    figure = new_figure(1 + 3 * min(len(metrics), _MAPS_ACROSS), maps_height(len(metrics)))
+    figure = new_figure(2.2 + 2.6 * min(len(metrics), _MAPS_ACROSS), maps_height(len(metrics)))
     draw_maps(figure, Scene.of(model, rows, outcomes, query, k), choices_of(metrics, p))
     return figure
 
@@ -136,7 +136,7 @@ def draw_maps(figure: "Figure | SubFigure", scene: Scene, metrics: Sequence[Metr
         axes.label_outer()
     palette.explain(figure)
     scaled = ", standardized" if info.standardize else ""
-    figure.suptitle(f"The query (star) and its {scene.k} nearest rows{scaled}")
+    figure.suptitle(f"The query ★ and its voters, k = {scene.k}{scaled}")
 
 
 class _Palette:

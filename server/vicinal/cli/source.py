@@ -92,8 +92,15 @@ def open_source(inputs: Inputs) -> Iterator[Source]:
             yield _from_server(inputs, sheet, stack.enter_context(Client(inputs.server)))
 
 
-def for_comparing(inputs: Inputs) -> Inputs:
+def for_comparing(inputs: Inputs, metrics: Sequence[str]) -> Inputs:
     """The inputs for a fit that several metrics will search, where `--p` may be meant for any of them."""
+    if is_metric(inputs.fitting.metric, "hamming") and not all(
+        is_metric(each, "hamming") for each in metrics
+    ):
+        raise InvalidInput(
+            "--metric hamming reads text as categories, which no other metric can measure: "
+            "to compare metrics on numbers, name hamming in --metrics alone"
+        )
     if is_metric(inputs.fitting.metric, "minkowski"):
         return inputs
     return replace(inputs, fitting=replace(inputs.fitting, p=None))

@@ -100,7 +100,7 @@ class _Validation:
         for split in self.folds.splits():
             scorer = scorer_type(self.outcomes, split, self.vote)
             tallies = np.zeros((len(self.ks), scorer.width))
-            for rows, voters in self._voters(metric, split, scorer):
+            for rows, voters in _naming_the_fold(self._voters(metric, split, scorer), split):
                 verdicts = in_parallel(scorer.judge, map(voters.nearest, self.ks), self.job)
                 doubts[:, rows] = [verdict.doubts for verdict in verdicts]
                 tallies += [verdict.tally for verdict in verdicts]
@@ -127,3 +127,11 @@ class _Validation:
             distances, neighbors = Hits.join(fitted.query_blocks(asked, self.job)).by_query(k)
             outcomes = scorer.outcomes[split.training[neighbors]]
             yield rows, Voters(distances, outcomes, values, scorer.outcomes[rows])
+
+
+def _naming_the_fold(blocks: Iterator[tuple[Array, Voters]], split: Split) -> Iterator[tuple[Array, Voters]]:
+    """A fold's model counts and numbers its own rows, and so do its errors."""
+    try:
+        yield from blocks
+    except InvalidInput as error:
+        raise InvalidInput(f"within a fold of {len(split.training):,} training rows, {error}") from error

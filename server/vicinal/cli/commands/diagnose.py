@@ -31,7 +31,7 @@ def diagnose(
     output.spare(inputs.source, inputs.queries)
     if picture:
         picture.spare(inputs.source, inputs.queries, output.output)
-    with open_source(for_comparing(inputs)) as source:
+    with open_source(for_comparing(inputs, metrics)) as source:
         choices = diagnosing.choices(source, inputs.fitting, metrics, drawing=picture is not None)
         queries = source.queries and source.queries.batch(slice(None))
         found = [source.model.diagnose(queries, metric=each.name, p=each.p, seed=seed) for each in choices]

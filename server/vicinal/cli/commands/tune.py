@@ -77,7 +77,7 @@ def tune(
     output.spare(inputs.source)
     if picture:
         picture.spare(inputs.source, output.output)
-    with open_source(for_comparing(inputs)) as source:
+    with open_source(for_comparing(inputs, metrics)) as source:
         tunings = tuning.compare(source, inputs.fitting, metrics, options)
     output.write(*tuning.TABLES[show](tunings, source))
     if picture:

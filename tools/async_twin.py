@@ -18,6 +18,7 @@ AWAITED_CALLS = {
     *("aclose", "async_fetch_groups"),
     *("_distances", "_search", "anext", "async_open_table", "async_unary", "call", "close", "cluster"),
     *("diagnose", "exchange", "fill", "info", "pairwise", "predict", "query", "tune", "whole"),
+    *("delete", "fetch", "upsert"),
 }
 STREAMS = {"messages"}
 """Variables that a loop must wait on."""

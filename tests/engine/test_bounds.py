@@ -48,7 +48,7 @@ def bounds_of(chosen, cpu, frame, metric, rows, queries, reaches):
 
     hits = np.empty((QUERIES * HITS_PER_QUERY, 2), np.int64)
     bounds = np.empty((len(hits), 2, TILE_ROWS), np.float32)
-    arguments = tile, tile, encoder.words, words, QUERIES, float(metric.p or 0), hits, bounds
+    arguments = tile, tile, -1, encoder.words, words, QUERIES, float(metric.p or 0), hits, bounds
     table = np.full((2, QUERIES, TILE_ROWS), np.nan)
     for hit in range(run(routine(sweep, cpu, chosen), arguments)):
         passed = hits[hit, 1] >> np.arange(TILE_ROWS) & 1 == 1

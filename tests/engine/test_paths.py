@@ -1,6 +1,8 @@
 """Every path, on every instruction set that this CPU runs, gives the definition's bits."""
 
+import itertools
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,9 +10,10 @@ import pytest
 from tests.engine.tables import KINDS, METRICS, assert_nearest, assert_within, fit_with
 from vicinal import core
 from vicinal.core.machine.cpu import runnable_cpus
-from vicinal.core.search import blocks
+from vicinal.core.search import blocks, selection
 from vicinal.core.search.filters.bounds import filters_for
 from vicinal.core.search.index import Paths
+from vicinal.values.results import Neighbors
 
 SCANS = {"tree_columns": 0, "rows_per_cell": 10**9}
 PATHS = {
@@ -44,6 +47,49 @@ def test_paths_give_the_definitions_bits(cpu, path, kind):
         radius = np.sort(truth[0])[15]
         assert_within(model.query_radius(queries, radius), truth, radius)
         assert_within(model.query_radius(queries[:2], radius, limit=4), truth[:2], radius, 4)
+
+
+WAYS = {
+    "masked": {"_GATHERING_A_CELL": 1e30, "_INDEXING": 1e30},
+    "measured": {"_GATHERING_A_CELL": -1e30},
+    "indexed apart": {"_INDEXING": -1e30},
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("cpu", runnable_cpus())
+def test_paths_see_only_the_eligible_rows(cpu, path, way, monkeypatch):
+    for cost, value in WAYS[way].items():
+        monkeypatch.setattr(selection, cost, value)
+    random = random_for(cpu, path, way)
+    for kind, metric in zip(KINDS, itertools.cycle(random.permutation(METRICS))):
+        rows = KINDS[kind](random, (int(random.integers(700, 1400)), int(random.choice([2, 7, 21]))))
+        queries = rows[:13]
+        table = core.pairwise(queries, rows, **metric)
+        masks = {
+            "half": random.random(len(rows)) < 0.5,
+            "few": random.random(len(rows)) < 0.02,
+            "late": np.arange(len(rows)) > len(rows) - 200,
+            # The nearest rows would set the tightest bounds, if they could.
+            "far": ~np.isin(np.arange(len(rows)), table.argsort(axis=1)[:, :30]),
+        }
+        model = fit_with(Paths(runnable_cpus()[cpu], **PATHS[path]), rows, tags=masks, **metric)
+        model.delete(deleted := np.flatnonzero(random.random(len(rows)) < 0.05))
+        for name, flags in masks.items():
+            kept = np.setdiff1d(np.flatnonzero(flags), deleted)
+            truth, where = table[:, kept], {name: True}
+            for k in (1, 10, 70):
+                found = model.query(queries, k, where=where)
+                assert_nearest(replace(found, ids=places_in(kept, found.ids)), truth, k)
+            radius = np.median(truth[0])
+            distances, ids = model.query_radius(queries[:2], radius, where=where)
+            assert_within(Neighbors(distances, [places_in(kept, each) for each in ids]), truth[:2], radius)
+
+
+def places_in(kept, ids):
+    assert np.isin(ids, kept).all()
+    return np.searchsorted(kept, ids)
 
 
 @pytest.mark.parametrize("kind", ["normal", "clumped", "duplicates", "sparse"])

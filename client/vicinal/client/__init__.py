@@ -2,6 +2,7 @@
 
 from vicinal.client.async_twin import AsyncClient, AsyncModel
 from vicinal.client.client import Client
+from vicinal.values.changes import StoredRows
 from vicinal.values.clustering import Clustering
 from vicinal.values.diagnosis import Breach, Diagnosis
 from vicinal.values.errors import (
@@ -41,6 +42,7 @@ __all__ = [
     "PermissionDenied",
     "Prediction",
     "ServerInfo",
+    "StoredRows",
     "Tuning",
     "Unauthenticated",
     "Unavailable",

@@ -11,7 +11,8 @@ import numpy as np
 from vicinal.client.channel import Channel
 from vicinal.client.endpoint import DEFAULT_ADDRESS, Endpoint
 from vicinal.client.progress import Upload
-from vicinal.client.remote import _LIKELY_HITS_IN_RADIUS, _UNARY_HITS, _UNARY_PREDICTIONS
+from vicinal.client.remote import _LIKELY_HITS_IN_RADIUS, _UNARY_HITS, _UNARY_PREDICTIONS, _UNARY_ROWS
+from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
@@ -21,10 +22,18 @@ from vicinal.values.metric import MetricChoice, MetricLike
 from vicinal.values.options import flag, real_number, refuse_unknown
 from vicinal.values.pca import Pca
 from vicinal.values.requests import DEFAULT_K, FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
-from vicinal.values.results import BLOCK_BYTES, Hits, ModelInfo, Neighbors, Prediction, ServerInfo
+from vicinal.values.results import (
+    BLOCK_BYTES,
+    Hits,
+    ModelInfo,
+    Neighbors,
+    Prediction,
+    ServerInfo,
+)
 from vicinal.values.table import Array
 from vicinal.values.tuning import DEFAULT_FOLDS, TuneRequest, Tuning
-from vicinal.wire import clustering, modeling, replies, requests, rpcs
+from vicinal.values.where import as_where
+from vicinal.wire import changes, clustering, modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import Part, one_message, stream_messages
 from vicinal.wire.limits import model_name
@@ -68,6 +77,12 @@ class AsyncBackend(Protocol):
 
     async def info(self) -> ModelInfo: ...
 
+    async def upsert(self, request: UpsertRequest) -> Array: ...
+
+    async def delete(self, request: DeleteRequest) -> int: ...
+
+    async def fetch(self, request: GetRequest) -> StoredRows: ...
+
     async def query(self, request: QueryRequest) -> Hits: ...
 
     async def predict(self, request: PredictRequest) -> Prediction: ...
@@ -82,7 +97,10 @@ class AsyncBackend(Protocol):
 
 
 class AsyncModel:
-    """Fitted rows to search. In every method, `metric` and `p` default to the model's."""
+    """Fitted rows to search. In every method, `metric` and `p` default to the model's.
+
+    `where` keeps only the rows whose tags or id match, as in `{"size": [1, 2], "year": {"gte": 2020}}`.
+    """
 
     def __init__(self, backend: AsyncBackend) -> None:
         self._backend = backend
@@ -91,6 +109,32 @@ class AsyncModel:
         """The model's name, size, metric and version."""
         return await self._backend.info()
 
+    async def upsert(
+        self,
+        rows: Any,
+        ids: Any = None,
+        *,
+        labels: Any = None,
+        targets: Any = None,
+        tags: Any = None,
+        **unknown: object,
+    ) -> Array:
+        """Add rows, or replace those with the same ids, all or nothing. Returns their ids.
+
+        A replaced row counts as stored last, and keeps the label, targets and tags that are left out.
+        """
+        refuse_unknown(unknown)
+        return await self._backend.upsert(UpsertRequest(as_table(rows, "rows"), ids, labels, targets, tags))
+
+    async def delete(self, ids: Any) -> int:
+        """Remove the rows with these ids, passing over unknown ones. Returns how many rows went."""
+        return await self._backend.delete(DeleteRequest(ids))
+
+    async def get(self, ids: Any = None, *, where: Any = None, **unknown: object) -> StoredRows:
+        """The rows with these ids, or all of them in stored order, as they were sent."""
+        refuse_unknown(unknown)
+        return await self._backend.fetch(GetRequest(ids, as_where(where)))
+
     async def query(
         self,
         queries: Any,
@@ -98,12 +142,15 @@ class AsyncModel:
         *,
         metric: MetricLike | None = None,
         p: float | None = None,
+        where: Any = None,
         include: Sequence[str] = (),
         **unknown: object,
     ) -> Neighbors:
         """The `k` nearest rows to each query. Among equals, the row stored earlier comes first."""
         refuse_unknown(unknown)
-        return await self._search(metric, p, queries=as_table(queries, "queries"), k=k, include=include)
+        return await self._search(
+            metric, p, where, queries=as_table(queries, "queries"), k=k, include=include
+        )
 
     async def query_radius(
         self,
@@ -113,13 +160,16 @@ class AsyncModel:
         limit: int | None = None,
         metric: MetricLike | None = None,
         p: float | None = None,
+        where: Any = None,
         include: Sequence[str] = (),
         **unknown: object,
     ) -> Neighbors:
         """The rows at most `radius` from each query, or the nearest `limit` of them."""
         refuse_unknown(unknown)
         table, radius = (as_table(queries, "queries"), real_number("radius", radius))
-        return await self._search(metric, p, queries=table, radius=radius, limit=limit, include=include)
+        return await self._search(
+            metric, p, where, queries=table, radius=radius, limit=limit, include=include
+        )
 
     async def query_stored(
         self,
@@ -130,12 +180,13 @@ class AsyncModel:
         limit: int | None = None,
         metric: MetricLike | None = None,
         p: float | None = None,
+        where: Any = None,
         include: Sequence[str] = (),
         **unknown: object,
     ) -> Neighbors:
         """The neighbors of stored rows, each without itself: `k` of them (5), or those within `radius`."""
         refuse_unknown(unknown)
-        return await self._search(metric, p, ids=ids, k=k, radius=radius, limit=limit, include=include)
+        return await self._search(metric, p, where, ids=ids, k=k, radius=radius, limit=limit, include=include)
 
     async def predict(
         self,
@@ -148,12 +199,15 @@ class AsyncModel:
         seed: int = Vote.seed,
         metric: MetricLike | None = None,
         p: float | None = None,
+        where: Any = None,
         **unknown: object,
     ) -> Prediction:
         """The label that each query's `k` nearest rows vote for, or the mean of their targets."""
         refuse_unknown(unknown)
         vote = Vote(weights, ties, balanced, seed)
-        request = PredictRequest(as_table(queries, "queries"), k, vote, MetricChoice(metric, p))
+        request = PredictRequest(
+            as_table(queries, "queries"), k, vote, MetricChoice(metric, p), as_where(where)
+        )
         return await self._backend.predict(request)
 
     async def pairwise(
@@ -236,8 +290,10 @@ class AsyncModel:
         table = None if queries is None else as_table(queries, "queries")
         return await self._backend.diagnose(DiagnoseRequest(table, MetricChoice(metric, p), seed))
 
-    async def _search(self, metric: MetricLike | None, p: float | None, **fields: Any) -> Neighbors:
-        request = QueryRequest(metric=MetricChoice(metric, p), **fields)
+    async def _search(
+        self, metric: MetricLike | None, p: float | None, where: Any, **fields: Any
+    ) -> Neighbors:
+        request = QueryRequest(metric=MetricChoice(metric, p), where=as_where(where), **fields)
         hits = await self._backend.query(request)
         return hits.by_query(request.k)
 
@@ -282,6 +338,19 @@ class AsyncRemoteModel:
     async def info(self) -> ModelInfo:
         reply = await self._connection.call(rpcs.GET_MODEL, rpcs.GET_MODEL.request.write(model=self._name))
         return replies.read_model_info(reply.head.model)
+
+    async def upsert(self, request: UpsertRequest) -> Array:
+        reply = await self._connection.call(rpcs.UPSERT, changes.write_upsert(self._name, request))
+        return changes.read_upserted(reply, request)
+
+    async def delete(self, request: DeleteRequest) -> int:
+        reply = await self._connection.call(rpcs.DELETE, changes.write_delete(self._name, request))
+        return int(reply.head.deleted)
+
+    async def fetch(self, request: GetRequest) -> StoredRows:
+        is_short = request.ids is not None and len(request.ids) <= _UNARY_ROWS
+        parts = changes.write_get(self._name, request)
+        return changes.read_rows(await self._connection.call(rpcs.GET_ROWS, parts, short_reply=is_short))
 
     async def query(self, request: QueryRequest) -> Hits:
         asked = request.ids if request.queries is None else request.queries
@@ -372,6 +441,8 @@ class AsyncClient:
         p: float | None = None,
         labels: Any = None,
         targets: Any = None,
+        ids: Any = None,
+        tags: Any = None,
         standardize: bool = False,
         pca: float | None = None,
         whiten: bool = False,
@@ -393,6 +464,8 @@ class AsyncClient:
             targets,
             standardize,
             Pca.checked(pca, whiten),
+            ids,
+            tags,
         )
         parts = list(requests.write_fit(model_name(name), request, flag("replace", replace)))
         if progress is None:

@@ -47,6 +47,8 @@ class Client:
         p: float | None = None,
         labels: Any = None,
         targets: Any = None,
+        ids: Any = None,
+        tags: Any = None,
         standardize: bool = False,
         pca: float | None = None,
         whiten: bool = False,
@@ -68,6 +70,8 @@ class Client:
             targets,
             standardize,
             Pca.checked(pca, whiten),
+            ids,
+            tags,
         )
         parts = list(requests.write_fit(model_name(name), request, flag("replace", replace)))
         if progress is None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from vicinal.client.connection import Connection
+from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
 from vicinal.values.clustering import Clustering, ClusterRequest
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
 from vicinal.values.job import Progress
@@ -10,12 +11,13 @@ from vicinal.values.requests import PairwiseRequest, PredictRequest, QueryReques
 from vicinal.values.results import DistanceTable, Hits, ModelInfo, Prediction
 from vicinal.values.table import Array
 from vicinal.values.tuning import TuneRequest, Tuning
-from vicinal.wire import clustering, modeling, replies, requests, rpcs
+from vicinal.wire import changes, clustering, modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import stream_messages
 
 # A unary call is quicker than a stream, but is made twice if its reply turns out too large.
 _UNARY_HITS = 200_000
+_UNARY_ROWS = 500
 _UNARY_PREDICTIONS = 2_000
 _LIKELY_HITS_IN_RADIUS = 10_000
 
@@ -27,6 +29,19 @@ class RemoteModel:
     def info(self) -> ModelInfo:
         reply = self._connection.call(rpcs.GET_MODEL, rpcs.GET_MODEL.request.write(model=self._name))
         return replies.read_model_info(reply.head.model)
+
+    def upsert(self, request: UpsertRequest) -> Array:
+        reply = self._connection.call(rpcs.UPSERT, changes.write_upsert(self._name, request))
+        return changes.read_upserted(reply, request)
+
+    def delete(self, request: DeleteRequest) -> int:
+        reply = self._connection.call(rpcs.DELETE, changes.write_delete(self._name, request))
+        return int(reply.head.deleted)
+
+    def fetch(self, request: GetRequest) -> StoredRows:
+        is_short = request.ids is not None and len(request.ids) <= _UNARY_ROWS
+        parts = changes.write_get(self._name, request)
+        return changes.read_rows(self._connection.call(rpcs.GET_ROWS, parts, short_reply=is_short))
 
     def query(self, request: QueryRequest) -> Hits:
         asked = request.ids if request.queries is None else request.queries

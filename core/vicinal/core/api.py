@@ -1,14 +1,16 @@
 """The engine's calls for use without a server. They take the client's arguments."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from vicinal.core.clustering.request import cluster_rows
 from vicinal.core.model import LocalModel
 from vicinal.core.modeling.diagnosis import diagnose
 from vicinal.core.modeling.tuning import tune
+from vicinal.core.stored.records import Change
 from vicinal.core.tables import pairwise_table
+from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
@@ -23,12 +25,25 @@ from vicinal.values.table import Array
 from vicinal.values.tuning import TuneRequest, Tuning
 
 
-@dataclass(frozen=True)
 class LocalBackend:
-    model: LocalModel
+    """Writes take turns to replace the snapshot. A read takes no lock, and sees one version."""
+
+    def __init__(self, model: LocalModel) -> None:
+        self.model = model
+        self._writing = threading.Lock()
 
     def info(self) -> ModelInfo:
         return self.model.info()
+
+    def upsert(self, request: UpsertRequest) -> Array:
+        return self._write(lambda model: model.plan_upsert(request)).ids
+
+    def delete(self, request: DeleteRequest) -> int:
+        return len(self._write(lambda model: model.plan_delete(request)).removed)
+
+    def fetch(self, request: GetRequest) -> StoredRows:
+        _, blocks = self.model.get_blocks(request, Job())
+        return StoredRows.join(blocks)
 
     def query(self, request: QueryRequest) -> Hits:
         return Hits.join(self.model.query_blocks(request, Job()))
@@ -48,6 +63,12 @@ class LocalBackend:
     def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
         return diagnose(self.model, request, Job())
 
+    def _write(self, plan: Callable[[LocalModel], Change]) -> Change:
+        with self._writing:
+            change = plan(self.model)
+            self.model = self.model.applied(change).compacted(Job())
+        return change
+
 
 def fit(
     rows: Any,
@@ -56,6 +77,8 @@ def fit(
     p: float | None = None,
     labels: Any = None,
     targets: Any = None,
+    ids: Any = None,
+    tags: Any = None,
     standardize: bool = False,
     pca: float | None = None,
     whiten: bool = False,
@@ -73,6 +96,8 @@ def fit(
         targets,
         standardize,
         Pca.checked(pca, whiten),
+        ids,
+        tags,
     )
     return Model(LocalBackend(LocalModel.fit(request, Job())))
 

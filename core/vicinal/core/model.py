@@ -1,9 +1,10 @@
 """A fitted model in this process: an immutable snapshot that answers requests."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,30 +14,32 @@ from vicinal.core.machine.memory import copied
 from vicinal.core.machine.threads import spans
 from vicinal.core.metrics.measuring import too_large
 from vicinal.core.modeling.votes import classify, regress
-from vicinal.core.queries import Queries, given_queries
+from vicinal.core.queries import Queries, given_queries, require_scalable
 from vicinal.core.rows.pca import fit_projection
 from vicinal.core.rows.projection import Projection
 from vicinal.core.rows.scaling import UNSCALED, fit_scaling, scaling_under
 from vicinal.core.search.blocks import nearest_blocks, radius_blocks
 from vicinal.core.search.found import Found, nothing_found
-from vicinal.core.search.index import Index, Paths
-from vicinal.core.segments import Segment, Segments
+from vicinal.core.search.index import Index, Paths, is_tiny
+from vicinal.core.segments import Segments
+from vicinal.core.stored import planning, rewriting
+from vicinal.core.stored.header import Header
+from vicinal.core.stored.records import Change, Records, id_after
+from vicinal.core.stored.segment import Segment
 from vicinal.core.tables import distance_table
+from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
 from vicinal.values.clustering import Clustering, ClusterRequest
-from vicinal.values.errors import InvalidInput, NotFound
+from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric, MetricChoice
 from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
-from vicinal.values.results import DistanceTable, Hits, ModelInfo, Prediction
+from vicinal.values.results import BLOCK_BYTES, DistanceTable, Hits, ModelInfo, Prediction
 from vicinal.values.table import Array, Table
 
 
 @dataclass(frozen=True, eq=False)
 class LocalModel:
-    """With labels, `classes` holds them sorted and `class_sizes` counts their rows.
-
-    A row as it was sent goes through `scaling` and then `projection`, and is measured as it comes out.
-    """
+    """A row as it was sent goes through `scaling` and then `projection`, and is measured as it comes out."""
 
     name: str
     version: int
@@ -45,9 +48,6 @@ class LocalModel:
     metric: Metric
     scaling: Array
     projection: Projection | None
-    classes: Array | None
-    class_sizes: Array | None
-    target_columns: int
     segments: Segments
     paths: Paths
 
@@ -68,48 +68,89 @@ class LocalModel:
             _refuse_hamming(metric)
         rows.require_exact("rows")
         scaling = fit_scaling(rows.values, job) if request.standardize else UNSCALED
-        classes, class_sizes, outcomes = None, None, request.targets
-        if request.labels is not None:
-            classes, outcomes = _number_classes(request.labels)
-            class_sizes = np.bincount(outcomes)
-        empty = cls(
-            name=name,
-            version=version,
-            columns=rows.columns,
-            feature_names=rows.names,
-            metric=metric,
-            scaling=scaling,
-            projection=fit_projection(rows.values, scaling, request.pca, job) if request.pca else None,
-            classes=classes,
-            class_sizes=class_sizes,
-            target_columns=0 if request.targets is None else request.targets[0].size,
-            segments=Segments([]),
-            paths=paths,
-        )
-        segments = [
-            empty.new_segment(
-                rows.values[some],
-                np.arange(some.start, some.stop),
-                None if outcomes is None else outcomes[some],
-                job,
-                borrow=borrow,
-            )
-            for some in spans(len(rows), paths.rows_per_segment)
-        ]
-        return replace(empty, segments=Segments(segments))
+        projection = fit_projection(rows.values, scaling, request.pca, job) if request.pca else None
+        sequences = np.arange(len(rows))
+        ids = sequences if request.ids is None else request.ids
+        records = Records(rows.values, sequences, ids, request.labels, request.targets, request.tags or {})
+        none = Segments([], records.blank(), len(rows), id_after(ids, 0))
+        empty = cls(name, version, rows.columns, rows.names, metric, scaling, projection, none, paths)
+        return replace(empty, segments=none.holding(empty._new_segments(records, job, borrow=borrow)))
 
-    def new_segment(
-        self, values: Array, sequences: Array, outcomes: Array | None, job: Job, *, borrow: bool
-    ) -> Segment:
-        """Rows as they were sent, made ready for this model to search."""
-        metric, paths = self.metric.simplified(), self.paths
-        if self.projection is None:
-            return Segment(
-                Index(values, self.scaling, metric, paths, job, borrow=borrow), sequences, outcomes
-            )
-        components = self.projection.apply(values, self.scaling, paths.cpu, job)
-        index = Index(components, UNSCALED, metric, paths, job, borrow=True)
-        return Segment(index, sequences, outcomes, values if borrow else copied(values, None, job))
+    @classmethod
+    def restore(
+        cls,
+        header: Header,
+        changes: Iterable[Change],
+        job: Job,
+        *,
+        name: str = "",
+        version: int = 1,
+        paths: Paths | None = None,
+    ) -> "LocalModel":
+        """The model that applying each change in turn would give, for the price of one fit."""
+        metric, scaling = MetricChoice(header.metric, header.p).resolve(), np.array(header.scaling, order="C")
+        fitted = header.columns, header.feature_names, metric, scaling, header.projection()
+        empty = cls(name, version, *fitted, Segments([], header.blank(), 0, 0), paths or Paths())
+        build = partial(empty._new_segments, job=job)
+        return replace(empty, segments=rewriting.replayed(header.blank(), changes, build, job))
+
+    def header(self) -> Header:
+        metric = self.metric.name, self.metric.p
+        return Header.of(self.segments.blank, self.feature_names, metric, self.scaling, self.projection)
+
+    def changes(self, most_bytes: int = BLOCK_BYTES) -> Iterator[Change]:
+        """The live rows, in at least one change. Their texts come on top of `most_bytes`."""
+        segments, blank = self.segments, self.segments.blank
+        for records in rewriting.blocks_of(segments, most_bytes) if segments.count else [blank]:
+            yield Change.of(records, blank.sequences, segments.next_sequence, segments.next_id)
+
+    def plan_upsert(self, request: UpsertRequest) -> Change:
+        rows = request.rows.aligned(self.columns, self.feature_names, "rows")
+        require_scalable(rows, self.scaling, self.feature_names, "rows")
+        if self.projection is not None:  # It refuses a row whose components overflow.
+            self.projection.apply(rows, self.scaling, self.paths.cpu, Job())
+        return planning.plan_upsert(self.segments, request, rows)
+
+    def plan_delete(self, request: DeleteRequest) -> Change:
+        return planning.plan_delete(self.segments, request)
+
+    def applied(self, change: Change, job: Job | None = None) -> "LocalModel":
+        """The next version. The change must have been planned on this one."""
+        build = partial(self._new_segments, job=job or Job(), may_be_loose=True)
+        return replace(
+            self, version=self.version + 1, segments=rewriting.applied(self.segments, change, build)
+        )
+
+    @property
+    def needs_compaction(self) -> bool:
+        return bool(rewriting.due_for_compaction(self.segments, self.paths.rows_per_segment))
+
+    def compacted(self, job: Job) -> "LocalModel":
+        """The same version, with the same answers, in fewer segments and with fewer masked rows."""
+        build = partial(self._new_segments, job=job)
+        return replace(
+            self, segments=rewriting.compacted(self.segments, self.paths.rows_per_segment, build, job)
+        )
+
+    def carrying(self, before: "LocalModel", compacted: "LocalModel") -> "LocalModel":
+        """This version, with whatever still applies of an earlier one's compaction. It is quick."""
+        return replace(
+            self, segments=rewriting.carried_over(self.segments, before.segments, compacted.segments)
+        )
+
+    @property
+    def classes(self) -> Array | None:
+        """The labels that the rows have, sorted."""
+        return self.segments.classes and self.segments.classes.labels
+
+    @property
+    def class_sizes(self) -> Array | None:
+        return self.segments.classes and self.segments.classes.sizes
+
+    @property
+    def target_columns(self) -> int:
+        targets = self.segments.blank.targets
+        return 0 if targets is None else math.prod(targets.shape[1:])
 
     def refitted(self, positions: Array, metric: Metric, standardize: bool, job: Job) -> "LocalModel":
         """A fit of some of the rows alone, numbered afresh and without their outcomes."""
@@ -130,30 +171,54 @@ class LocalModel:
             metric=self.metric.name,
             p=self.metric.p,
             standardize=len(self.scaling) > 0,
-            has_labels=self.classes is not None,
+            has_labels=self.segments.blank.labels is not None,
             has_targets=self.target_columns > 0,
             version=self.version,
             bytes=self.segments.bytes,
             pca=self.projection.components if self.projection else None,
             whiten=self.projection is not None and self.projection.asked.whiten,
             variance_share=self.projection.variance_share if self.projection else None,
+            tags=tuple(self.segments.blank.tags),
+            has_text_ids=self.segments.blank.ids.dtype == object,
         )
+
+    def get_blocks(self, request: GetRequest, job: Job) -> tuple[int, Iterator[StoredRows]]:
+        """How many rows there are, and at least one block of them."""
+        positions = self.segments.positions_of(request.ids)
+        if request.where:
+            positions = positions[np.isin(positions, self.segments.narrowed(request.where).positions())]
+        return len(positions), self._stored_blocks(positions, job)
+
+    def _stored_blocks(self, positions: Array, job: Job) -> Iterator[StoredRows]:
+        segments, blank = self.segments, self.segments.blank
+        row_bytes = 8 * (self.columns + self.target_columns + len(blank.tags) + 2)
+        for some in spans(len(positions), BLOCK_BYTES // row_bytes) or [slice(0)]:
+            job.check()
+            at = positions[some]
+            labels = None if blank.labels is None else segments.labels_at(at)
+            targets = None if blank.targets is None else segments.targets_at(at)
+            yield StoredRows(
+                segments.ids_at(at),
+                segments.values_at(at),
+                labels,
+                targets,
+                segments.tags_at(at),
+                self.version,
+            )
 
     def query_blocks(self, request: QueryRequest, job: Job) -> Iterator[Hits]:
         """At least one block, each of whole queries."""
-        metric = self._metric(request.metric)
-        for kind, is_held in (("labels", self.classes is not None), ("targets", self.target_columns)):
-            if kind in request.include and not is_held:
+        metric, segments = self._metric(request.metric), self.segments
+        takers = {"labels": segments.labels_at, "targets": segments.targets_at, "tags": segments.tags_at}
+        for kind in request.include:
+            if getattr(segments.blank, kind) is None or (kind == "tags" and not segments.blank.tags):
                 raise InvalidInput(f"this model has no {kind} to include: fit it with {kind}")
         queries = self._queries(request.queries, request.ids, metric)
-        for _, found in self._neighbors(queries, metric, request, 0, job):
+        reply_bytes = 8 * len(segments.blank.tags) * (request.k or 0) * ("tags" in request.include)
+        for _, found in self._neighbors(queries, metric, request, reply_bytes, job):
             distances, positions = found.flat()
-            outcomes = self.segments.outcomes_at(positions) if request.include else None
-            labels = None if self.classes is None or outcomes is None else self.classes[outcomes]
-            targets = outcomes if labels is None else None
-            yield Hits(
-                found.counts, distances, self.segments.ids_at(positions), labels, targets, self.version
-            )
+            included: dict[str, Any] = {kind: takers[kind](positions) for kind in request.include}
+            yield Hits(found.counts, distances, segments.ids_at(positions), version=self.version, **included)
 
     def predict_blocks(self, request: PredictRequest, job: Job) -> Iterator[Prediction]:
         """At least one block, each of whole queries."""
@@ -161,7 +226,10 @@ class LocalModel:
         self.require_outcomes(vote)
         queries = self._queries(request.queries, None, metric)
         reply_bytes = 8 * (0 if self.classes is None else len(self.classes))
-        for block, found in self._neighbors(queries, metric, QueryRequest(k=request.k), reply_bytes, job):
+        asked = QueryRequest(k=request.k, where=request.where)
+        for block, found in self._neighbors(queries, metric, asked, reply_bytes, job):
+            if queries.count and not found.distances.shape[1]:
+                raise InvalidInput("no row matches `where`, so there are none to vote: widen it")
             outcomes = self.segments.outcomes_at(found.positions)
             if self.classes is None or self.class_sizes is None:
                 yield Prediction(regress(found.distances, outcomes, vote), version=self.version)
@@ -177,6 +245,10 @@ class LocalModel:
         if self.classes is None and vote.balanced:
             raise InvalidInput("balanced applies to labels, and this model has targets")
 
+    def require_rows(self) -> None:
+        if not self.segments.count:
+            raise InvalidInput("this model has no rows left: upsert some")
+
     def pairwise(self, request: PairwiseRequest, job: Job) -> DistanceTable:
         metric, queries = self.measuring(request.queries, request.metric)
 
@@ -186,7 +258,8 @@ class LocalModel:
         return distance_table(queries, self.segments.count, fill, self.version)
 
     def cluster(self, request: ClusterRequest, job: Job) -> Clustering:
-        metric, positions = self._metric(request.metric), np.arange(self.segments.count)
+        self.require_rows()
+        metric, positions = self._metric(request.metric), self.segments.positions()
         scaling, names, method = scaling_under(metric, self.scaling), self.feature_names, request.method
         if self.projection is not None:
             scaling, names = UNSCALED, None
@@ -197,16 +270,34 @@ class LocalModel:
         points = Points(self.segments.indexed_at(positions), scaling, metric, self.paths, job, names)
         found = find_groups(points, method)
         if found.medoids is not None:
-            found = replace(found, centers=self.segments.values_at(found.medoids).astype(np.float64))
+            found = replace(
+                found, centers=self.segments.values_at(positions[found.medoids]).astype(np.float64)
+            )
         elif found.centers is not None and self.projection is not None:
             found = replace(found, centers=self.projection.restore(found.centers, self.scaling))
-        medoids = None if found.medoids is None else self.segments.ids_at(found.medoids)
+        medoids = None if found.medoids is None else self.segments.ids_at(positions[found.medoids])
         return replace(found, medoids=medoids, version=self.version)
 
     def measuring(self, table: Table | None, choice: MetricChoice) -> tuple[Metric, Queries]:
         """The chosen metric, and the queries (or else the stored rows) ready for it to measure."""
         metric = self._metric(choice)
         return metric, self._queries(table, None, metric)
+
+    def _new_segments(
+        self, records: Records, job: Job, *, borrow: bool = True, may_be_loose: bool = False
+    ) -> list[Segment]:
+        """Rows as they were sent, made ready for this model to search."""
+        loose = may_be_loose and is_tiny(len(records), self.columns)
+        index_of = partial(Index, metric=self.metric.simplified(), paths=self.paths, job=job, loose=loose)
+
+        def new_segment(some: Records) -> Segment:
+            if self.projection is None:
+                return Segment.of(some, index_of(some.rows, self.scaling, borrow=borrow), None)
+            components = self.projection.apply(some.rows, self.scaling, self.paths.cpu, job)
+            sent = some.rows if borrow else copied(some.rows, None, job)
+            return Segment.of(some, index_of(components, UNSCALED, borrow=True), sent)
+
+        return [new_segment(records.taken(some)) for some in spans(len(records), self.paths.rows_per_segment)]
 
     def _metric(self, choice: MetricChoice) -> Metric:
         metric = choice.resolve(self.metric).simplified()
@@ -216,16 +307,14 @@ class LocalModel:
 
     def _queries(self, table: Table | None, ids: Array | None, metric: Metric) -> Queries:
         """The given queries, or else stored rows."""
-        scaling, count = scaling_under(metric, self.scaling), self.segments.count
+        scaling = scaling_under(metric, self.scaling)
         project = None
         if self.projection is not None:
             project = partial(self.projection.apply, scaling=scaling, cpu=self.paths.cpu, job=Job())
         if table is not None:
             values = table.aligned(self.columns, self.feature_names, "queries")
             return given_queries(values, scaling, self.feature_names, project)
-        own = np.arange(count) if ids is None else ids
-        if len(unknown := own[(own < 0) | (own >= count)]):
-            raise NotFound(f"no row has the id {unknown[0]}: the ids run from 0 to {count - 1}")
+        own = self.segments.positions_of(ids)
         return Queries(
             len(own), self.columns, lambda some: self.segments.values_at(own[some]), scaling, own, project
         )
@@ -233,28 +322,33 @@ class LocalModel:
     def _neighbors(
         self, queries: Queries, metric: Metric, asked: QueryRequest, reply_bytes: int, job: Job
     ) -> Iterator[tuple[slice, Found]]:
-        itself = int(queries.own is not None)
-        others, radius = self.segments.count - itself, math.inf if asked.radius is None else asked.radius
-        if asked.k is not None and asked.k > others:
+        itself, eligible = int(queries.own is not None), self.segments.narrowed(asked.where)
+        others, radius = (
+            max(self.segments.count - itself, 0),
+            math.inf if asked.radius is None else asked.radius,
+        )
+        if asked.k is not None and asked.k > others and not asked.where:
             aside = f", so each has {others} others" if itself else ""
             raise InvalidInput(
                 f"k is {asked.k}, but the model has {self.segments.count} rows{aside}: lower k"
             )
-        most = asked.k or min(asked.limit or others, others)
+        most = min(asked.k or asked.limit or others, others, eligible.count)
         if not queries.count or not most:
             yield slice(0, queries.count), nothing_found(queries.count, most)
             return
 
         def search(some: slice | Array, k: int) -> Found:
-            found = self.segments.search(queries.as_measured(some), metric, k + itself, radius, job)
+            found = eligible.search(queries.as_measured(some), metric, k + itself, radius, job)
             return found if queries.own is None else found.without(queries.own[some]).trimmed(k)
 
         blocks, start = nearest_blocks if asked.k else radius_blocks, 0
         query_bytes = 8 * (self.columns + self.target_columns * (asked.k or 0)) + reply_bytes
         for found in blocks(search, queries.count, most, query_bytes):
-            if radius == math.inf and found.distances[:, -1].max() == math.inf:
-                query, place = np.argwhere(np.isinf(found.distances))[0]
-                raise too_large(start + query, self.segments.ids_at(found.positions[query])[place])
+            if radius == math.inf and found.has_infinity():
+                query, place = np.argwhere(np.isinf(found.distances) & found.filled())[0]
+                raise too_large(
+                    start + query, self.segments.ids_at(found.positions[query, place : place + 1])[0]
+                )
             yield slice(start, start := start + len(found.counts)), found
 
 
@@ -264,15 +358,3 @@ def _refuse_hamming(metric: Metric) -> None:
             "hamming compares the values as they were sent, and pca replaces them by components: "
             "choose another metric, or fit without pca"
         )
-
-
-def _number_classes(labels: Array) -> tuple[Array, Array]:
-    """The sorted classes, and each label's number among them."""
-    if labels.dtype != object:
-        classes, numbers = np.unique(labels, return_inverse=True)
-        return classes, numbers.astype(np.int32)
-    texts = labels.tolist()  # Hashing text is far quicker than sorting it.
-    number_of = {text: number for number, text in enumerate(sorted(set(texts)))}
-    return np.array(list(number_of), object), np.fromiter(
-        map(number_of.__getitem__, texts), np.int32, len(texts)
-    )

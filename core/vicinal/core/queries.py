@@ -31,13 +31,17 @@ class Queries:
 def given_queries(
     values: Array, scaling: Array, names: tuple[str, ...] | None, project: Project | None = None
 ) -> Queries:
+    require_scalable(values, scaling, names, "queries")
+    return Queries(len(values), values.shape[1], values.__getitem__, scaling, None, project)
+
+
+def require_scalable(values: Array, scaling: Array, names: tuple[str, ...] | None, role: str) -> None:
     if len(scaling) and len(values):
         ends = as_measured(np.stack([values.min(axis=0), values.max(axis=0)]), scaling)
         if not np.isfinite(ends).all():
             end, column = np.argwhere(~np.isfinite(ends))[0]
             row = int(values[:, column].argmax() if end else values[:, column].argmin())
             raise InvalidInput(
-                f"{name_cell('queries', row, column, names)} is too large for float64 once standardized: "
+                f"{name_cell(role, row, column, names)} is too large for float64 once standardized: "
                 "check that its units are those of the fitted rows"
             )
-    return Queries(len(values), values.shape[1], values.__getitem__, scaling, None, project)

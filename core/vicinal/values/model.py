@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
+from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
@@ -13,12 +14,19 @@ from vicinal.values.requests import DEFAULT_K, PairwiseRequest, PredictRequest, 
 from vicinal.values.results import DistanceTable, Hits, ModelInfo, Neighbors, Prediction
 from vicinal.values.table import Array
 from vicinal.values.tuning import DEFAULT_FOLDS, TuneRequest, Tuning
+from vicinal.values.where import as_where
 
 
 class Backend(Protocol):
     """Where a model's rows are."""
 
     def info(self) -> ModelInfo: ...
+
+    def upsert(self, request: UpsertRequest) -> Array: ...
+
+    def delete(self, request: DeleteRequest) -> int: ...
+
+    def fetch(self, request: GetRequest) -> StoredRows: ...
 
     def query(self, request: QueryRequest) -> Hits: ...
 
@@ -34,7 +42,10 @@ class Backend(Protocol):
 
 
 class Model:
-    """Fitted rows to search. In every method, `metric` and `p` default to the model's."""
+    """Fitted rows to search. In every method, `metric` and `p` default to the model's.
+
+    `where` keeps only the rows whose tags or id match, as in `{"size": [1, 2], "year": {"gte": 2020}}`.
+    """
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -43,6 +54,32 @@ class Model:
         """The model's name, size, metric and version."""
         return self._backend.info()
 
+    def upsert(
+        self,
+        rows: Any,
+        ids: Any = None,
+        *,
+        labels: Any = None,
+        targets: Any = None,
+        tags: Any = None,
+        **unknown: object,
+    ) -> Array:
+        """Add rows, or replace those with the same ids, all or nothing. Returns their ids.
+
+        A replaced row counts as stored last, and keeps the label, targets and tags that are left out.
+        """
+        refuse_unknown(unknown)
+        return self._backend.upsert(UpsertRequest(as_table(rows, "rows"), ids, labels, targets, tags))
+
+    def delete(self, ids: Any) -> int:
+        """Remove the rows with these ids, passing over unknown ones. Returns how many rows went."""
+        return self._backend.delete(DeleteRequest(ids))
+
+    def get(self, ids: Any = None, *, where: Any = None, **unknown: object) -> StoredRows:
+        """The rows with these ids, or all of them in stored order, as they were sent."""
+        refuse_unknown(unknown)
+        return self._backend.fetch(GetRequest(ids, as_where(where)))
+
     def query(
         self,
         queries: Any,
@@ -50,12 +87,13 @@ class Model:
         *,
         metric: MetricLike | None = None,
         p: float | None = None,
+        where: Any = None,
         include: Sequence[str] = (),
         **unknown: object,
     ) -> Neighbors:
         """The `k` nearest rows to each query. Among equals, the row stored earlier comes first."""
         refuse_unknown(unknown)
-        return self._search(metric, p, queries=as_table(queries, "queries"), k=k, include=include)
+        return self._search(metric, p, where, queries=as_table(queries, "queries"), k=k, include=include)
 
     def query_radius(
         self,
@@ -65,13 +103,14 @@ class Model:
         limit: int | None = None,
         metric: MetricLike | None = None,
         p: float | None = None,
+        where: Any = None,
         include: Sequence[str] = (),
         **unknown: object,
     ) -> Neighbors:
         """The rows at most `radius` from each query, or the nearest `limit` of them."""
         refuse_unknown(unknown)
         table, radius = as_table(queries, "queries"), real_number("radius", radius)
-        return self._search(metric, p, queries=table, radius=radius, limit=limit, include=include)
+        return self._search(metric, p, where, queries=table, radius=radius, limit=limit, include=include)
 
     def query_stored(
         self,
@@ -82,12 +121,13 @@ class Model:
         limit: int | None = None,
         metric: MetricLike | None = None,
         p: float | None = None,
+        where: Any = None,
         include: Sequence[str] = (),
         **unknown: object,
     ) -> Neighbors:
         """The neighbors of stored rows, each without itself: `k` of them (5), or those within `radius`."""
         refuse_unknown(unknown)
-        return self._search(metric, p, ids=ids, k=k, radius=radius, limit=limit, include=include)
+        return self._search(metric, p, where, ids=ids, k=k, radius=radius, limit=limit, include=include)
 
     def predict(
         self,
@@ -100,12 +140,15 @@ class Model:
         seed: int = Vote.seed,
         metric: MetricLike | None = None,
         p: float | None = None,
+        where: Any = None,
         **unknown: object,
     ) -> Prediction:
         """The label that each query's `k` nearest rows vote for, or the mean of their targets."""
         refuse_unknown(unknown)
         vote = Vote(weights, ties, balanced, seed)
-        request = PredictRequest(as_table(queries, "queries"), k, vote, MetricChoice(metric, p))
+        request = PredictRequest(
+            as_table(queries, "queries"), k, vote, MetricChoice(metric, p), as_where(where)
+        )
         return self._backend.predict(request)
 
     def pairwise(
@@ -187,8 +230,8 @@ class Model:
         table = None if queries is None else as_table(queries, "queries")
         return self._backend.diagnose(DiagnoseRequest(table, MetricChoice(metric, p), seed))
 
-    def _search(self, metric: MetricLike | None, p: float | None, **fields: Any) -> Neighbors:
-        request = QueryRequest(metric=MetricChoice(metric, p), **fields)
+    def _search(self, metric: MetricLike | None, p: float | None, where: Any, **fields: Any) -> Neighbors:
+        request = QueryRequest(metric=MetricChoice(metric, p), where=as_where(where), **fields)
         hits = self._backend.query(request)
         return hits.by_query(request.k)
 

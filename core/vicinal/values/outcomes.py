@@ -12,17 +12,21 @@ _KINDS = {"text": str, "boolean": bool | np.bool_, "integer": int | np.integer, 
 
 
 def as_labels(data: Any) -> Array:
-    """One label a row: an array of one of `CELL_TYPES`, or of `str` objects."""
-    labels = np.array(data, dtype=object) if isinstance(data, list | tuple) else as_cells(data, "labels")
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = labels[:, 0]
-    if labels.ndim != 1:
-        raise InvalidInput(f"labels must be a flat list with one label a row, not of shape {labels.shape}")
-    native = labels.dtype.newbyteorder("=") if labels.dtype.kind in "biuf" else None
-    labels = labels.astype(native) if native is not None and native in CELL_TYPES else _of_one_kind(labels)
-    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
-        raise _unusable_label(int(np.argmin(np.isfinite(labels))), "missing or infinite")
-    return labels
+    return as_column(data, "label")
+
+
+def as_column(data: Any, noun: str) -> Array:
+    """One item a row: an array of one of `CELL_TYPES`, or of `str` objects. `noun` names one in messages."""
+    items = np.array(data, dtype=object) if isinstance(data, list | tuple) else as_cells(data, f"{noun}s")
+    if items.ndim == 2 and items.shape[1] == 1:
+        items = items[:, 0]
+    if items.ndim != 1:
+        raise InvalidInput(f"{noun}s must be a flat list with one {noun} a row, not of shape {items.shape}")
+    native = items.dtype.newbyteorder("=") if items.dtype.kind in "biuf" else None
+    items = items.astype(native) if native is not None and native in CELL_TYPES else _of_one_kind(items, noun)
+    if items.dtype.kind == "f" and not np.isfinite(items).all():
+        raise _unusable(noun, int(np.argmin(np.isfinite(items))), "missing or infinite")
+    return items
 
 
 def as_targets(data: Any) -> Array:
@@ -36,21 +40,21 @@ def as_targets(data: Any) -> Array:
     return (table.values[:, 0] if is_flat else table.values).astype(np.float64)
 
 
-def _of_one_kind(labels: Array) -> Array:
-    items = list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+def _of_one_kind(column: Array, noun: str) -> Array:
+    items = list(column) if column.dtype.kind in "mM" else column.tolist()
     kinds = {kind: _kind_of(kind) for kind in set(map(type, items))}
     if None in kinds.values() or len(set(kinds.values())) > 1:
         for row, item in enumerate(items):
             if kinds[type(item)] is None or item != item:
-                raise _unusable_label(row, quoted(item))
+                raise _unusable(noun, row, quoted(item))
             if kinds[type(item)] != kinds[type(items[0])]:
-                raise _unusable_label(row, f"{quoted(item)}, but that of row 0 is {quoted(items[0])}")
+                raise _unusable(noun, row, f"{quoted(item)}, but that of row 0 is {quoted(items[0])}")
     if "text" in kinds.values():
         texts = [str.__str__(item) for item in items]
         try:
             "".join(texts).encode()
         except UnicodeEncodeError as error:
-            raise InvalidInput(f"a label is not valid Unicode: {error.reason}") from None
+            raise InvalidInput(f"one of the {noun}s is not valid Unicode: {error.reason}") from None
         return np.array(texts, dtype=object)
     if "integer" not in kinds.values():
         return np.array(items)
@@ -59,7 +63,7 @@ def _of_one_kind(labels: Array) -> Array:
             [int(item) for item in items], np.int64 if min(items) < 0 or max(items) < 2**63 else np.uint64
         )
     except OverflowError:
-        raise InvalidInput("integer labels must fit in 64 bits: send larger ones as text") from None
+        raise InvalidInput(f"integer {noun}s must fit in 64 bits: send larger ones as text") from None
 
 
 def _kind_of(kind: type) -> str | None:
@@ -68,7 +72,7 @@ def _kind_of(kind: type) -> str | None:
     return next((name for name, members in _KINDS.items() if issubclass(kind, members)), None)
 
 
-def _unusable_label(row: int, shown: str) -> InvalidInput:
+def _unusable(noun: str, row: int, shown: str) -> InvalidInput:
     return InvalidInput(
-        f"the label of row {row} is {shown}: labels must be all text, integers, floats or booleans"
+        f"the {noun} of row {row} is {shown}: {noun}s must be all text, integers, floats or booleans"
     )

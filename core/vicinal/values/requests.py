@@ -4,23 +4,23 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from vicinal.values.conversion import as_cells, as_table
-from vicinal.values.errors import InvalidInput, NotFound, quoted
+from vicinal.values.conversion import as_table
+from vicinal.values.errors import InvalidInput, quoted
+from vicinal.values.keys import as_ids, as_tags, as_unique_ids
 from vicinal.values.metric import MetricChoice
 from vicinal.values.options import flag, one_of, real_number, whole_number
 from vicinal.values.outcomes import as_labels, as_targets
 from vicinal.values.pca import Pca
 from vicinal.values.table import Array, Table
+from vicinal.values.where import Where
 
 DEFAULT_K = 5
-INCLUDABLE = ("labels", "targets")
+INCLUDABLE = ("labels", "targets", "tags")
 WEIGHTS = ("uniform", "distance")
 TIES = ("reduce", "weighted", "random")
 
 
-def _settle(request: object, **fields: object) -> None:
+def settle(request: object, **fields: object) -> None:
     """Replace a frozen request's fields, while it is being made, by their checked forms."""
     vars(request).update(fields)
 
@@ -32,9 +32,27 @@ def require_cells(rows: Table) -> None:
         raise InvalidInput("the rows have no columns: give at least one")
 
 
+def check_rows(request: Any) -> None:
+    """Settle what a fit or an upsert says of each row."""
+    require_cells(request.rows)
+    if request.labels is not None and request.targets is not None:
+        raise InvalidInput("give labels (to classify) or targets (for regression), not both")
+    readers = {"labels": as_labels, "targets": as_targets, "ids": as_unique_ids}
+    columns = {
+        name: read(given) for name, read in readers.items() if (given := vars(request)[name]) is not None
+    }
+    tags = as_tags(request.tags)
+    for plural, items in (columns | {f"{quoted(name)} tags": tags[name] for name in tags}).items():
+        if len(items) != len(request.rows):
+            raise InvalidInput(
+                f"there are {len(items)} {plural} for {len(request.rows)} rows: give one a row"
+            )
+    settle(request, **columns, tags=tags)
+
+
 @dataclass(frozen=True, eq=False)
 class FitRequest:
-    """Rows to hold. `labels` and `targets` may be given in any form that callers have."""
+    """Rows to hold. `labels`, `targets`, `ids` and `tags` may be given in any form that callers have."""
 
     rows: Table
     metric: MetricChoice = field(default_factory=MetricChoice)
@@ -42,22 +60,12 @@ class FitRequest:
     targets: Array | None = None
     standardize: bool = False
     pca: Pca | None = None
+    ids: Array | None = None
+    tags: dict[str, Array] | None = None
 
     def __post_init__(self) -> None:
-        require_cells(self.rows)
-        if self.labels is not None and self.targets is not None:
-            raise InvalidInput("give labels (to classify) or targets (for regression), not both")
-        _settle(
-            self,
-            labels=None if self.labels is None else as_labels(self.labels),
-            targets=None if self.targets is None else as_targets(self.targets),
-            standardize=flag("standardize", self.standardize),
-        )
-        for name, outcomes in (("labels", self.labels), ("targets", self.targets)):
-            if outcomes is not None and len(outcomes) != len(self.rows):
-                raise InvalidInput(
-                    f"there are {len(outcomes)} {name} for {len(self.rows)} rows: give one a row"
-                )
+        check_rows(self)
+        settle(self, standardize=flag("standardize", self.standardize))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +82,7 @@ class QueryRequest:
     limit: int | None = None
     metric: MetricChoice = field(default_factory=MetricChoice)
     include: tuple[str, ...] = ()
+    where: Where = ()
 
     def __post_init__(self) -> None:
         if self.queries is not None and self.ids is not None:
@@ -81,18 +90,18 @@ class QueryRequest:
         if self.radius is None:
             if self.limit is not None:
                 raise InvalidInput("limit belongs to a radius search: use k, or give a radius")
-            _settle(self, k=whole_number("k", DEFAULT_K if self.k is None else self.k, 1))
+            settle(self, k=whole_number("k", DEFAULT_K if self.k is None else self.k, 1))
         elif self.k is not None:
             raise InvalidInput("give k or radius, not both; limit caps a radius search")
         elif (radius := real_number("radius", self.radius)) < 0:
             raise InvalidInput(f"radius must be 0 or more, not {radius:g}")
         else:
-            _settle(
+            settle(
                 self,
                 radius=radius,
                 limit=None if self.limit is None else whole_number("limit", self.limit, 1),
             )
-        _settle(self, ids=None if self.ids is None else _as_ids(self.ids), include=_as_include(self.include))
+        settle(self, ids=None if self.ids is None else as_ids(self.ids), include=_as_include(self.include))
 
 
 @dataclass(frozen=True)
@@ -107,7 +116,7 @@ class Vote:
     def __post_init__(self) -> None:
         one_of("weights", self.weights, WEIGHTS)
         one_of("ties", self.ties, TIES)
-        _settle(self, balanced=flag("balanced", self.balanced), seed=whole_number("seed", self.seed, 0))
+        settle(self, balanced=flag("balanced", self.balanced), seed=whole_number("seed", self.seed, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,9 +127,10 @@ class PredictRequest:
     k: int = DEFAULT_K
     vote: Vote = field(default_factory=Vote)
     metric: MetricChoice = field(default_factory=MetricChoice)
+    where: Where = ()
 
     def __post_init__(self) -> None:
-        _settle(self, k=whole_number("k", self.k, 1))
+        settle(self, k=whole_number("k", self.k, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,15 +155,6 @@ class PairwiseRequest:
         if b is None:
             return cls(as_table(a, "rows"), None, metric)
         return cls(as_table(a, "queries"), as_table(b, "rows"), metric)
-
-
-def _as_ids(given: Any) -> Array:
-    ids = np.atleast_1d(as_cells(given, "ids"))
-    if ids.ndim != 1 or (ids.size and ids.dtype.kind not in "iu"):
-        raise InvalidInput(f"ids must be a flat list of integers, not {quoted(given)}")
-    if ids.size and ids.max() >= 2**63:
-        raise NotFound(f"no row has the id {ids.max()}")
-    return ids.astype(np.int64)
 
 
 def _as_include(given: Any) -> tuple[str, ...]:

@@ -33,6 +33,8 @@ class ModelInfo:
     """How many principal components it measures, which explain `variance_share` of the variance."""
     whiten: bool = False
     variance_share: float | None = None
+    tags: tuple[str, ...] = ()
+    has_text_ids: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Neighbors:
     """Each query's neighbors, nearest first. It unpacks as `distances, ids`.
 
     A search by `k` gives arrays of queries × k; one by radius gives lists with an array for each query.
+    `tags` maps each tag's name to its values, in the same shape.
     """
 
     distances: Any
@@ -56,6 +59,7 @@ class Neighbors:
     labels: Any = None
     targets: Any = None
     version: int = 0
+    tags: dict[str, Any] | None = None
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.distances, self.ids))
@@ -74,16 +78,25 @@ class Hits:
     labels: Array | None = None
     targets: Array | None = None
     version: int = 0
+    tags: dict[str, Array] | None = None
 
     @classmethod
     def join(cls, blocks: Iterable["Hits"]) -> "Hits":
         parts = list(blocks)
         if len(parts) == 1:
             return parts[0]
-        return replace(parts[0], **_joined(parts, ("counts", "distances", "ids", "labels", "targets")))
+        arrays = join_arrays(parts, ("counts", "distances", "ids", "labels", "targets"))
+        return replace(
+            parts[0], **arrays, tags=parts[0].tags and join_tags([part.tags or {} for part in parts])
+        )
 
     def by_query(self, k: int | None) -> Neighbors:
-        """Shape the hits as queries × k, or without `k` as lists."""
+        """Shape the hits as queries × k, or without `k` as lists.
+
+        A filter can leave fewer than `k`. If it leaves some queries fewer than others, they are lists too.
+        """
+        if k is not None and len(self.distances) < k * len(self.counts):
+            k = int(self.counts[0]) if (self.counts == self.counts[0]).all() else None
         spans = list(pairwise([0, *np.cumsum(self.counts).tolist()])) if k is None else []
 
         def shaped(flat: Array | None) -> Any:
@@ -93,9 +106,9 @@ class Hits:
                 return [flat[start:stop] for start, stop in spans]
             return flat.reshape(len(self.counts), k, *flat.shape[1:])
 
-        return Neighbors(
-            shaped(self.distances), shaped(self.ids), shaped(self.labels), shaped(self.targets), self.version
-        )
+        tags = self.tags and {name: shaped(values) for name, values in self.tags.items()}
+        arrays = map(shaped, (self.distances, self.ids, self.labels, self.targets))
+        return Neighbors(*arrays, version=self.version, tags=tags)  # type: ignore[misc]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +124,9 @@ class Prediction:
     def join(cls, blocks: Iterable["Prediction"]) -> "Prediction":
         parts = list(blocks)
         return (
-            parts[0] if len(parts) == 1 else replace(parts[0], **_joined(parts, ("values", "probabilities")))
+            parts[0]
+            if len(parts) == 1
+            else replace(parts[0], **join_arrays(parts, ("values", "probabilities")))
         )
 
 
@@ -147,6 +162,10 @@ class DistanceTable:
             yield block
 
 
-def _joined(parts: Sequence[object], names: Sequence[str]) -> dict[str, Any]:
+def join_tags(parts: Sequence[dict[str, Array]]) -> dict[str, Array]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def join_arrays(parts: Sequence[object], names: Sequence[str]) -> dict[str, Any]:
     present = [name for name in names if getattr(parts[0], name) is not None]
     return {name: np.concatenate([getattr(part, name) for part in parts]) for name in present}

@@ -135,7 +135,7 @@ Global___Matrix: _TypeAlias = Matrix  # noqa: Y015
 
 @_typing.final
 class Column(_message.Message):
-    """A list of labels or ids. At most one of its lists is in use."""
+    """A list of labels, ids or tag values. At most one of its lists is in use."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -192,6 +192,58 @@ class Column(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Column: _TypeAlias = Column  # noqa: Y015
+
+@_typing.final
+class Tags(_message.Message):
+    """A list of values for each of a model's tags. In a stream, the first part names them all."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___Tag]:
+        """A stream's later parts repeat a tag's name to add to its values."""
+
+    def __init__(
+        self,
+        *,
+        items: _abc.Iterable[Global___Tag] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tags: _TypeAlias = Tags  # noqa: Y015
+
+@_typing.final
+class Tag(_message.Message):
+    """One tag's value for each row or neighbor."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Printable text, other than "id"."""
+    @_builtins.property
+    def values(self) -> Global___Column:
+        """All text, all numbers or all booleans."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        values: Global___Column | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["values", b"values"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tag: _TypeAlias = Tag  # noqa: Y015
 
 @_typing.final
 class Targets(_message.Message):

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from vicinal.v1 import arrays_pb2 as _arrays_pb2
+from vicinal.v1 import rows_pb2 as _rows_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -97,6 +98,8 @@ class FitRequest(_message.Message):
     PCA_FIELD_NUMBER: _builtins.int
     WHITEN_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model's name: 1 to 255 printable characters."""
     metric: _builtins.str
@@ -127,6 +130,16 @@ class FitRequest(_message.Message):
     def targets(self) -> _arrays_pb2.Targets:
         """Targets for each row, for regression, in place of `labels`. The same rule holds in a stream."""
 
+    @_builtins.property
+    def ids(self) -> _arrays_pb2.Column:
+        """A unique id for each row, all integers or all text. Unset means each row's position. Like `labels`, it
+        must be present in a stream's first part.
+        """
+
+    @_builtins.property
+    def tags(self) -> _arrays_pb2.Tags:
+        """What `where` can filter the rows by: for each name, one value a row."""
+
     def __init__(
         self,
         *,
@@ -141,10 +154,12 @@ class FitRequest(_message.Message):
         pca: _builtins.float | None = ...,
         whiten: _builtins.bool = ...,
         request_id: _builtins.str = ...,
+        ids: _arrays_pb2.Column | None = ...,
+        tags: _arrays_pb2.Tags | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "labels", b"labels", "metric", b"metric", "p", b"p", "pca", b"pca", "rows", b"rows", "targets", b"targets"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "ids", b"ids", "labels", b"labels", "metric", b"metric", "p", b"p", "pca", b"pca", "rows", b"rows", "tags", b"tags", "targets", b"targets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "labels", b"labels", "metric", b"metric", "model", b"model", "p", b"p", "pca", b"pca", "replace", b"replace", "request_id", b"request_id", "rows", b"rows", "standardize", b"standardize", "targets", b"targets", "whiten", b"whiten"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "ids", b"ids", "labels", b"labels", "metric", b"metric", "model", b"model", "p", b"p", "pca", b"pca", "replace", b"replace", "request_id", b"request_id", "rows", b"rows", "standardize", b"standardize", "tags", b"tags", "targets", b"targets", "whiten", b"whiten"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__metric: _TypeAlias = _typing.Literal["metric"]  # noqa: Y015
     _WhichOneofArgType__metric: _TypeAlias = _typing.Literal["_metric", b"_metric"]  # noqa: Y015
@@ -248,6 +263,7 @@ class QueryRequest(_message.Message):
     P_FIELD_NUMBER: _builtins.int
     INCLUDE_FIELD_NUMBER: _builtins.int
     MIN_VERSION_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model to search. An unknown name is NOT_FOUND."""
     all_stored: _builtins.bool
@@ -274,7 +290,11 @@ class QueryRequest(_message.Message):
 
     @_builtins.property
     def include(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """What to return of each neighbor besides its id: "labels" or "targets"."""
+        """What to return of each neighbor besides its id: "labels", "targets" or "tags"."""
+
+    @_builtins.property
+    def where(self) -> _containers.RepeatedCompositeFieldContainer[_rows_pb2.Condition]:
+        """Searches only the rows that match. If fewer than `k` do, it returns them all."""
 
     def __init__(
         self,
@@ -290,10 +310,11 @@ class QueryRequest(_message.Message):
         p: _builtins.float | None = ...,
         include: _abc.Iterable[_builtins.str] | None = ...,
         min_version: _builtins.int = ...,
+        where: _abc.Iterable[_rows_pb2.Condition] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_limit", b"_limit", "_metric", b"_metric", "_p", b"_p", "_radius", b"_radius", "ids", b"ids", "k", b"k", "limit", b"limit", "metric", b"metric", "p", b"p", "queries", b"queries", "radius", b"radius"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_limit", b"_limit", "_metric", b"_metric", "_p", b"_p", "_radius", b"_radius", "all_stored", b"all_stored", "ids", b"ids", "include", b"include", "k", b"k", "limit", b"limit", "metric", b"metric", "min_version", b"min_version", "model", b"model", "p", b"p", "queries", b"queries", "radius", b"radius"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_limit", b"_limit", "_metric", b"_metric", "_p", b"_p", "_radius", b"_radius", "all_stored", b"all_stored", "ids", b"ids", "include", b"include", "k", b"k", "limit", b"limit", "metric", b"metric", "min_version", b"min_version", "model", b"model", "p", b"p", "queries", b"queries", "radius", b"radius", "where", b"where"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__k: _TypeAlias = _typing.Literal["k"]  # noqa: Y015
     _WhichOneofArgType__k: _TypeAlias = _typing.Literal["_k", b"_k"]  # noqa: Y015
@@ -330,6 +351,7 @@ class QueryResponse(_message.Message):
     IDS_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     TARGETS_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """The version of the model that gave the whole answer."""
     @_builtins.property
@@ -342,7 +364,7 @@ class QueryResponse(_message.Message):
 
     @_builtins.property
     def ids(self) -> _arrays_pb2.Column:
-        """Each neighbor's id, which is its position in the fit."""
+        """Each neighbor's id."""
 
     @_builtins.property
     def labels(self) -> _arrays_pb2.Column:
@@ -351,6 +373,10 @@ class QueryResponse(_message.Message):
     @_builtins.property
     def targets(self) -> _arrays_pb2.Targets:
         """Each neighbor's targets, if `include` asked for them."""
+
+    @_builtins.property
+    def tags(self) -> _arrays_pb2.Tags:
+        """Each neighbor's tags, if `include` asked for them."""
 
     def __init__(
         self,
@@ -361,10 +387,11 @@ class QueryResponse(_message.Message):
         ids: _arrays_pb2.Column | None = ...,
         labels: _arrays_pb2.Column | None = ...,
         targets: _arrays_pb2.Targets | None = ...,
+        tags: _arrays_pb2.Tags | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "labels", b"labels", "targets", b"targets"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "labels", b"labels", "tags", b"tags", "targets", b"targets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "distances", b"distances", "ids", b"ids", "labels", b"labels", "targets", b"targets", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "distances", b"distances", "ids", b"ids", "labels", b"labels", "tags", b"tags", "targets", b"targets", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -434,6 +461,7 @@ class PredictRequest(_message.Message):
     METRIC_FIELD_NUMBER: _builtins.int
     P_FIELD_NUMBER: _builtins.int
     MIN_VERSION_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """A model with labels or targets. One with neither is INVALID_ARGUMENT."""
     k: _builtins.int
@@ -456,6 +484,10 @@ class PredictRequest(_message.Message):
     def queries(self) -> _arrays_pb2.Matrix:
         """Rows with the model's columns. With no rows, the reply is empty."""
 
+    @_builtins.property
+    def where(self) -> _containers.RepeatedCompositeFieldContainer[_rows_pb2.Condition]:
+        """Only the rows that match can vote. If none does, the call is INVALID_ARGUMENT."""
+
     def __init__(
         self,
         *,
@@ -469,10 +501,11 @@ class PredictRequest(_message.Message):
         metric: _builtins.str | None = ...,
         p: _builtins.float | None = ...,
         min_version: _builtins.int = ...,
+        where: _abc.Iterable[_rows_pb2.Condition] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_metric", b"_metric", "_p", b"_p", "_ties", b"_ties", "_weights", b"_weights", "k", b"k", "metric", b"metric", "p", b"p", "queries", b"queries", "ties", b"ties", "weights", b"weights"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_metric", b"_metric", "_p", b"_p", "_ties", b"_ties", "_weights", b"_weights", "balanced", b"balanced", "k", b"k", "metric", b"metric", "min_version", b"min_version", "model", b"model", "p", b"p", "queries", b"queries", "seed", b"seed", "ties", b"ties", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "_metric", b"_metric", "_p", b"_p", "_ties", b"_ties", "_weights", b"_weights", "balanced", b"balanced", "k", b"k", "metric", b"metric", "min_version", b"min_version", "model", b"model", "p", b"p", "queries", b"queries", "seed", b"seed", "ties", b"ties", "weights", b"weights", "where", b"where"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__k: _TypeAlias = _typing.Literal["k"]  # noqa: Y015
     _WhichOneofArgType__k: _TypeAlias = _typing.Literal["_k", b"_k"]  # noqa: Y015
@@ -752,6 +785,8 @@ class ModelInfo(_message.Message):
     PCA_FIELD_NUMBER: _builtins.int
     WHITEN_FIELD_NUMBER: _builtins.int
     VARIANCE_SHARE_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
+    HAS_TEXT_IDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name that it was fitted under."""
     rows: _builtins.int
@@ -769,7 +804,7 @@ class ModelInfo(_message.Message):
     has_targets: _builtins.bool
     """Whether it was fitted with targets."""
     version: _builtins.int
-    """The name's version, which each fit and drop raises."""
+    """The name's version, which each write raises."""
     bytes: _builtins.int
     """The memory that it takes."""
     pca: _builtins.int
@@ -778,9 +813,15 @@ class ModelInfo(_message.Message):
     """Whether those components are scaled to a variance of 1."""
     variance_share: _builtins.float
     """The share of the variance that they explain."""
+    has_text_ids: _builtins.bool
+    """Whether its ids are text, and not integers."""
     @_builtins.property
     def feature_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The features' names, or none if it was fitted without them."""
+
+    @_builtins.property
+    def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of its tags."""
 
     def __init__(
         self,
@@ -799,10 +840,12 @@ class ModelInfo(_message.Message):
         pca: _builtins.int | None = ...,
         whiten: _builtins.bool = ...,
         variance_share: _builtins.float | None = ...,
+        tags: _abc.Iterable[_builtins.str] | None = ...,
+        has_text_ids: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_variance_share", b"_variance_share", "p", b"p", "pca", b"pca", "variance_share", b"variance_share"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_variance_share", b"_variance_share", "bytes", b"bytes", "columns", b"columns", "feature_names", b"feature_names", "has_labels", b"has_labels", "has_targets", b"has_targets", "metric", b"metric", "name", b"name", "p", b"p", "pca", b"pca", "rows", b"rows", "standardize", b"standardize", "variance_share", b"variance_share", "version", b"version", "whiten", b"whiten"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_variance_share", b"_variance_share", "bytes", b"bytes", "columns", b"columns", "feature_names", b"feature_names", "has_labels", b"has_labels", "has_targets", b"has_targets", "has_text_ids", b"has_text_ids", "metric", b"metric", "name", b"name", "p", b"p", "pca", b"pca", "rows", b"rows", "standardize", b"standardize", "tags", b"tags", "variance_share", b"variance_share", "version", b"version", "whiten", b"whiten"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__p: _TypeAlias = _typing.Literal["p"]  # noqa: Y015
     _WhichOneofArgType__p: _TypeAlias = _typing.Literal["_p", b"_p"]  # noqa: Y015

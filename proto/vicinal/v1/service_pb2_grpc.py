@@ -5,6 +5,7 @@ import warnings
 
 from vicinal.v1 import clustering_pb2 as vicinal_dot_v1_dot_clustering__pb2
 from vicinal.v1 import modeling_pb2 as vicinal_dot_v1_dot_modeling__pb2
+from vicinal.v1 import rows_pb2 as vicinal_dot_v1_dot_rows__pb2
 from vicinal.v1 import service_pb2 as vicinal_dot_v1_dot_service__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -54,6 +55,36 @@ class NeighborServiceStub:
                 '/vicinal.v1.NeighborService/FitStream',
                 request_serializer=vicinal_dot_v1_dot_service__pb2.FitStreamRequest.SerializeToString,
                 response_deserializer=vicinal_dot_v1_dot_service__pb2.FitStreamResponse.FromString,
+                _registered_method=True)
+        self.Upsert = channel.unary_unary(
+                '/vicinal.v1.NeighborService/Upsert',
+                request_serializer=vicinal_dot_v1_dot_rows__pb2.UpsertRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_rows__pb2.UpsertResponse.FromString,
+                _registered_method=True)
+        self.UpsertStream = channel.stream_stream(
+                '/vicinal.v1.NeighborService/UpsertStream',
+                request_serializer=vicinal_dot_v1_dot_rows__pb2.UpsertStreamRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_rows__pb2.UpsertStreamResponse.FromString,
+                _registered_method=True)
+        self.Delete = channel.unary_unary(
+                '/vicinal.v1.NeighborService/Delete',
+                request_serializer=vicinal_dot_v1_dot_rows__pb2.DeleteRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_rows__pb2.DeleteResponse.FromString,
+                _registered_method=True)
+        self.DeleteStream = channel.stream_stream(
+                '/vicinal.v1.NeighborService/DeleteStream',
+                request_serializer=vicinal_dot_v1_dot_rows__pb2.DeleteStreamRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_rows__pb2.DeleteStreamResponse.FromString,
+                _registered_method=True)
+        self.GetRows = channel.unary_unary(
+                '/vicinal.v1.NeighborService/GetRows',
+                request_serializer=vicinal_dot_v1_dot_rows__pb2.GetRowsRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_rows__pb2.GetRowsResponse.FromString,
+                _registered_method=True)
+        self.GetRowsStream = channel.stream_stream(
+                '/vicinal.v1.NeighborService/GetRowsStream',
+                request_serializer=vicinal_dot_v1_dot_rows__pb2.GetRowsStreamRequest.SerializeToString,
+                response_deserializer=vicinal_dot_v1_dot_rows__pb2.GetRowsStreamResponse.FromString,
                 _registered_method=True)
         self.Query = channel.unary_unary(
                 '/vicinal.v1.NeighborService/Query',
@@ -158,6 +189,48 @@ class NeighborServiceServicer:
 
     def FitStream(self, request_iterator, context):
         """Fit, for any number of rows.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Upsert(self, request, context):
+        """Adds rows to a model, or replaces them by id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpsertStream(self, request_iterator, context):
+        """Upsert, for any number of rows.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Delete(self, request, context):
+        """Removes rows from a model by id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteStream(self, request_iterator, context):
+        """Delete, for any number of ids.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRows(self, request, context):
+        """Returns stored rows as they were sent.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRowsStream(self, request_iterator, context):
+        """GetRows, for a request or a reply of any size.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -287,6 +360,36 @@ def add_NeighborServiceServicer_to_server(servicer, server):
                     servicer.FitStream,
                     request_deserializer=vicinal_dot_v1_dot_service__pb2.FitStreamRequest.FromString,
                     response_serializer=vicinal_dot_v1_dot_service__pb2.FitStreamResponse.SerializeToString,
+            ),
+            'Upsert': grpc.unary_unary_rpc_method_handler(
+                    servicer.Upsert,
+                    request_deserializer=vicinal_dot_v1_dot_rows__pb2.UpsertRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_rows__pb2.UpsertResponse.SerializeToString,
+            ),
+            'UpsertStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.UpsertStream,
+                    request_deserializer=vicinal_dot_v1_dot_rows__pb2.UpsertStreamRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_rows__pb2.UpsertStreamResponse.SerializeToString,
+            ),
+            'Delete': grpc.unary_unary_rpc_method_handler(
+                    servicer.Delete,
+                    request_deserializer=vicinal_dot_v1_dot_rows__pb2.DeleteRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_rows__pb2.DeleteResponse.SerializeToString,
+            ),
+            'DeleteStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.DeleteStream,
+                    request_deserializer=vicinal_dot_v1_dot_rows__pb2.DeleteStreamRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_rows__pb2.DeleteStreamResponse.SerializeToString,
+            ),
+            'GetRows': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRows,
+                    request_deserializer=vicinal_dot_v1_dot_rows__pb2.GetRowsRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_rows__pb2.GetRowsResponse.SerializeToString,
+            ),
+            'GetRowsStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.GetRowsStream,
+                    request_deserializer=vicinal_dot_v1_dot_rows__pb2.GetRowsStreamRequest.FromString,
+                    response_serializer=vicinal_dot_v1_dot_rows__pb2.GetRowsStreamResponse.SerializeToString,
             ),
             'Query': grpc.unary_unary_rpc_method_handler(
                     servicer.Query,
@@ -432,6 +535,168 @@ class NeighborService:
             '/vicinal.v1.NeighborService/FitStream',
             vicinal_dot_v1_dot_service__pb2.FitStreamRequest.SerializeToString,
             vicinal_dot_v1_dot_service__pb2.FitStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Upsert(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vicinal.v1.NeighborService/Upsert',
+            vicinal_dot_v1_dot_rows__pb2.UpsertRequest.SerializeToString,
+            vicinal_dot_v1_dot_rows__pb2.UpsertResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpsertStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/vicinal.v1.NeighborService/UpsertStream',
+            vicinal_dot_v1_dot_rows__pb2.UpsertStreamRequest.SerializeToString,
+            vicinal_dot_v1_dot_rows__pb2.UpsertStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Delete(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vicinal.v1.NeighborService/Delete',
+            vicinal_dot_v1_dot_rows__pb2.DeleteRequest.SerializeToString,
+            vicinal_dot_v1_dot_rows__pb2.DeleteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/vicinal.v1.NeighborService/DeleteStream',
+            vicinal_dot_v1_dot_rows__pb2.DeleteStreamRequest.SerializeToString,
+            vicinal_dot_v1_dot_rows__pb2.DeleteStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vicinal.v1.NeighborService/GetRows',
+            vicinal_dot_v1_dot_rows__pb2.GetRowsRequest.SerializeToString,
+            vicinal_dot_v1_dot_rows__pb2.GetRowsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRowsStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/vicinal.v1.NeighborService/GetRowsStream',
+            vicinal_dot_v1_dot_rows__pb2.GetRowsStreamRequest.SerializeToString,
+            vicinal_dot_v1_dot_rows__pb2.GetRowsStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,

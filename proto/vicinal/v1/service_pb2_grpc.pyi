@@ -7,6 +7,7 @@ from collections import abc as _abc
 from grpc import aio as _aio
 from vicinal.v1 import clustering_pb2 as _clustering_pb2
 from vicinal.v1 import modeling_pb2 as _modeling_pb2
+from vicinal.v1 import rows_pb2 as _rows_pb2
 from vicinal.v1 import service_pb2 as _service_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -48,6 +49,18 @@ class NeighborServiceStub:
     """Stores rows as a model."""
     FitStream: _grpc.StreamUnaryMultiCallable[_service_pb2.FitStreamRequest, _service_pb2.FitStreamResponse]
     """Fit, for any number of rows."""
+    Upsert: _grpc.UnaryUnaryMultiCallable[_rows_pb2.UpsertRequest, _rows_pb2.UpsertResponse]
+    """Adds rows to a model, or replaces them by id."""
+    UpsertStream: _grpc.StreamStreamMultiCallable[_rows_pb2.UpsertStreamRequest, _rows_pb2.UpsertStreamResponse]
+    """Upsert, for any number of rows."""
+    Delete: _grpc.UnaryUnaryMultiCallable[_rows_pb2.DeleteRequest, _rows_pb2.DeleteResponse]
+    """Removes rows from a model by id."""
+    DeleteStream: _grpc.StreamStreamMultiCallable[_rows_pb2.DeleteStreamRequest, _rows_pb2.DeleteStreamResponse]
+    """Delete, for any number of ids."""
+    GetRows: _grpc.UnaryUnaryMultiCallable[_rows_pb2.GetRowsRequest, _rows_pb2.GetRowsResponse]
+    """Returns stored rows as they were sent."""
+    GetRowsStream: _grpc.StreamStreamMultiCallable[_rows_pb2.GetRowsStreamRequest, _rows_pb2.GetRowsStreamResponse]
+    """GetRows, for a request or a reply of any size."""
     Query: _grpc.UnaryUnaryMultiCallable[_service_pb2.QueryRequest, _service_pb2.QueryResponse]
     """Finds each query's nearest rows, or those within a radius."""
     QueryStream: _grpc.StreamStreamMultiCallable[_service_pb2.QueryStreamRequest, _service_pb2.QueryStreamResponse]
@@ -99,6 +112,18 @@ class NeighborServiceAsyncStub(NeighborServiceStub):
     """Stores rows as a model."""
     FitStream: _aio.StreamUnaryMultiCallable[_service_pb2.FitStreamRequest, _service_pb2.FitStreamResponse]  # type: ignore[assignment]
     """Fit, for any number of rows."""
+    Upsert: _aio.UnaryUnaryMultiCallable[_rows_pb2.UpsertRequest, _rows_pb2.UpsertResponse]  # type: ignore[assignment]
+    """Adds rows to a model, or replaces them by id."""
+    UpsertStream: _aio.StreamStreamMultiCallable[_rows_pb2.UpsertStreamRequest, _rows_pb2.UpsertStreamResponse]  # type: ignore[assignment]
+    """Upsert, for any number of rows."""
+    Delete: _aio.UnaryUnaryMultiCallable[_rows_pb2.DeleteRequest, _rows_pb2.DeleteResponse]  # type: ignore[assignment]
+    """Removes rows from a model by id."""
+    DeleteStream: _aio.StreamStreamMultiCallable[_rows_pb2.DeleteStreamRequest, _rows_pb2.DeleteStreamResponse]  # type: ignore[assignment]
+    """Delete, for any number of ids."""
+    GetRows: _aio.UnaryUnaryMultiCallable[_rows_pb2.GetRowsRequest, _rows_pb2.GetRowsResponse]  # type: ignore[assignment]
+    """Returns stored rows as they were sent."""
+    GetRowsStream: _aio.StreamStreamMultiCallable[_rows_pb2.GetRowsStreamRequest, _rows_pb2.GetRowsStreamResponse]  # type: ignore[assignment]
+    """GetRows, for a request or a reply of any size."""
     Query: _aio.UnaryUnaryMultiCallable[_service_pb2.QueryRequest, _service_pb2.QueryResponse]  # type: ignore[assignment]
     """Finds each query's nearest rows, or those within a radius."""
     QueryStream: _aio.StreamStreamMultiCallable[_service_pb2.QueryStreamRequest, _service_pb2.QueryStreamResponse]  # type: ignore[assignment]
@@ -159,6 +184,54 @@ class NeighborServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_service_pb2.FitStreamResponse, _abc.Awaitable[_service_pb2.FitStreamResponse]]:
         """Fit, for any number of rows."""
+
+    @_abc_1.abstractmethod
+    def Upsert(
+        self,
+        request: _rows_pb2.UpsertRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_rows_pb2.UpsertResponse, _abc.Awaitable[_rows_pb2.UpsertResponse]]:
+        """Adds rows to a model, or replaces them by id."""
+
+    @_abc_1.abstractmethod
+    def UpsertStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_rows_pb2.UpsertStreamRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_rows_pb2.UpsertStreamResponse], _abc.AsyncIterator[_rows_pb2.UpsertStreamResponse]]:
+        """Upsert, for any number of rows."""
+
+    @_abc_1.abstractmethod
+    def Delete(
+        self,
+        request: _rows_pb2.DeleteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_rows_pb2.DeleteResponse, _abc.Awaitable[_rows_pb2.DeleteResponse]]:
+        """Removes rows from a model by id."""
+
+    @_abc_1.abstractmethod
+    def DeleteStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_rows_pb2.DeleteStreamRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_rows_pb2.DeleteStreamResponse], _abc.AsyncIterator[_rows_pb2.DeleteStreamResponse]]:
+        """Delete, for any number of ids."""
+
+    @_abc_1.abstractmethod
+    def GetRows(
+        self,
+        request: _rows_pb2.GetRowsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_rows_pb2.GetRowsResponse, _abc.Awaitable[_rows_pb2.GetRowsResponse]]:
+        """Returns stored rows as they were sent."""
+
+    @_abc_1.abstractmethod
+    def GetRowsStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_rows_pb2.GetRowsStreamRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_rows_pb2.GetRowsStreamResponse], _abc.AsyncIterator[_rows_pb2.GetRowsStreamResponse]]:
+        """GetRows, for a request or a reply of any size."""
 
     @_abc_1.abstractmethod
     def Query(

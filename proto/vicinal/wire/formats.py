@@ -11,7 +11,7 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
-from vicinal.v1.arrays_pb2 import Column, Matrix, Targets
+from vicinal.v1.arrays_pb2 import Column, Matrix, Tags, Targets
 from vicinal.values.errors import InvalidInput
 from vicinal.values.table import Array
 from vicinal.wire.columns import ColumnReader, write_column
@@ -20,11 +20,13 @@ from vicinal.wire.framing import CHUNK_BYTES, STREAM_PART, Part, Path, field_pre
 from vicinal.wire.limits import Allowance, lists_bytes
 from vicinal.wire.matrices import MatrixReader, write_matrix
 from vicinal.wire.numbers import NumberReader, TargetsReader, write_targets
+from vicinal.wire.tags import TagsReader, write_tags
 
 _Writer = Callable[[Any, Any, Path], Iterable[Part]]
 _CODECS: dict[object, tuple[_Writer, Callable[[str, Any], Any]]] = {
     Matrix.DESCRIPTOR: (write_matrix, MatrixReader),
     Column.DESCRIPTOR: (write_column, ColumnReader),
+    Tags.DESCRIPTOR: (write_tags, TagsReader),
     Targets.DESCRIPTOR: (write_targets, TargetsReader),
 }
 _NUMBER_TYPES = {FieldDescriptor.TYPE_DOUBLE: DOUBLE, FieldDescriptor.TYPE_SFIXED64: SFIXED64}
@@ -83,7 +85,7 @@ class Format:
 
     def read_first(self, message: bytes, allowance: Allowance | None = None) -> "Reader":
         """Start to read a stream."""
-        return Reader(self, _parse(self.stream_type, message).part, len(message), allowance)
+        return Reader(self, _parse(self.stream_type, message).part, len(message), allowance, is_stream=True)
 
     def _expect_chunks(self, name: str, path: Path) -> None:
         self.chunk_prefixes[field_prefix(STREAM_PART + path, CHUNK_BYTES)] = name
@@ -92,8 +94,10 @@ class Format:
 class Reader:
     """A request or reply as it arrives. `head` is its first part, which has the options."""
 
-    def __init__(self, format: Format, head: Any, size: int, allowance: Allowance | None) -> None:
-        self.head = head
+    def __init__(
+        self, format: Format, head: Any, size: int, allowance: Allowance | None, *, is_stream: bool = False
+    ) -> None:
+        self.head, self.is_stream = head, is_stream
         self._format, self._allowance = format, allowance
         if allowance is not None and size > _SMALL_MESSAGE:
             allowance.admit_lists(_MESSAGE_COPIES * size + lists_bytes(head))

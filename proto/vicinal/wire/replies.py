@@ -17,7 +17,7 @@ def write_hits(blocks: Iterable[Hits]) -> Iterator[Part]:
 
 def read_hits(reply: Reader) -> Hits:
     arrays = map(reply.array, ("counts", "distances", "ids", "labels", "targets"))
-    return Hits(*arrays, version=reply.head.version)  # type: ignore[misc]
+    return Hits(*arrays, version=reply.head.version, tags=reply.array("tags"))  # type: ignore[misc]
 
 
 def write_predictions(blocks: Iterable[Prediction]) -> Iterator[Part]:
@@ -56,5 +56,6 @@ def write_model_info(info: ModelInfo) -> service_pb2.ModelInfo:
 def read_model_info(message: service_pb2.ModelInfo) -> ModelInfo:
     values = {field.name: getattr(message, field.name) for field in fields(ModelInfo)}
     values["feature_names"] = tuple(message.feature_names) or None
+    values["tags"] = tuple(message.tags)
     values |= {name: None for name in ("p", "pca", "variance_share") if not message.HasField(name)}
     return ModelInfo(**values)

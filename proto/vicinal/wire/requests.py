@@ -10,6 +10,7 @@ from vicinal.values.table import Table
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import Part
 from vicinal.wire.rpcs import FIT, PAIRWISE, PREDICT, QUERY
+from vicinal.wire.tags import read_where, write_where
 
 
 def write_fit(model: str, request: FitRequest, replace: bool) -> Iterator[Part]:
@@ -18,6 +19,8 @@ def write_fit(model: str, request: FitRequest, replace: bool) -> Iterator[Part]:
         rows=request.rows,
         labels=request.labels,
         targets=request.targets,
+        ids=request.ids,
+        tags=request.tags or None,
         metric=request.metric.name,
         p=request.metric.p,
         standardize=request.standardize,
@@ -28,7 +31,7 @@ def write_fit(model: str, request: FitRequest, replace: bool) -> Iterator[Part]:
 
 
 def read_fit(sent: Reader) -> FitRequest:
-    rows = _required(sent, "rows")
+    rows = required_table(sent, "rows")
     return FitRequest(
         rows,
         read_metric(sent),
@@ -36,6 +39,8 @@ def read_fit(sent: Reader) -> FitRequest:
         sent.array("targets"),
         sent.head.standardize,
         read_pca(sent),
+        sent.array("ids"),
+        sent.array("tags"),
     )
 
 
@@ -56,6 +61,7 @@ def write_query(model: str, request: QueryRequest) -> Iterator[Part]:
         metric=request.metric.name,
         p=request.metric.p,
         include=request.include,
+        where=write_where(request.where),
     )
 
 
@@ -71,6 +77,7 @@ def read_query(sent: Reader) -> QueryRequest:
         sent.option("limit"),
         read_metric(sent),
         tuple(sent.head.include),
+        read_where(sent.head.where),
     )
 
 
@@ -81,13 +88,16 @@ def write_predict(model: str, request: PredictRequest) -> Iterator[Part]:
         k=request.k,
         metric=request.metric.name,
         p=request.metric.p,
+        where=write_where(request.where),
         **vars(request.vote),
     )
 
 
 def read_predict(sent: Reader) -> PredictRequest:
-    queries = _required(sent, "queries")
-    return PredictRequest(queries, sent.option("k", DEFAULT_K), read_vote(sent), read_metric(sent))
+    queries = required_table(sent, "queries")
+    return PredictRequest(
+        queries, sent.option("k", DEFAULT_K), read_vote(sent), read_metric(sent), read_where(sent.head.where)
+    )
 
 
 def read_vote(sent: Reader) -> Vote:
@@ -111,7 +121,7 @@ def write_pairwise(model: str | None, request: PairwiseRequest) -> Iterator[Part
 
 def read_pairwise(sent: Reader) -> PairwiseRequest:
     if sent.option("model") is None:
-        return PairwiseRequest(_required(sent, "queries"), sent.array("rows"), read_metric(sent))
+        return PairwiseRequest(required_table(sent, "queries"), sent.array("rows"), read_metric(sent))
     if sent.head.HasField("rows"):
         raise InvalidInput("set `model` or `rows`, not both")
     return PairwiseRequest(sent.array("queries"), None, read_metric(sent))
@@ -121,7 +131,7 @@ def read_metric(sent: Reader) -> MetricChoice:
     return MetricChoice(sent.option("metric"), sent.option("p"))
 
 
-def _required(sent: Reader, name: str) -> Table:
+def required_table(sent: Reader, name: str) -> Table:
     table: Table | None = sent.array(name)
     if table is None:
         raise InvalidInput(f"the request has no `{name}`: send a matrix with its `columns` and cells")

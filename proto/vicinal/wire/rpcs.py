@@ -17,6 +17,9 @@ class Rpc:
 
 
 FIT = Rpc("Fit")
+UPSERT = Rpc("Upsert")
+DELETE = Rpc("Delete")
+GET_ROWS = Rpc("GetRows")
 QUERY = Rpc("Query")
 PREDICT = Rpc("Predict")
 PAIRWISE = Rpc("Pairwise")

@@ -47,7 +47,7 @@ def hold(loan: Loan, model: LocalModel) -> None:
     """Count a model's segments for as long as any snapshot or call uses them."""
     for segment in model.segments:
         loan.hold(segment.index, segment.index.bytes)
-        loan.hold(segment, segment.bytes - segment.index.bytes)
+        loan.hold(segment.ids, segment.bytes - segment.index.bytes)  # Both outlive a change of mask.
 
 
 def _scratch(columns: int) -> int:

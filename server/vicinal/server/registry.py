@@ -3,13 +3,25 @@
 import logging
 import threading
 from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
 
 from vicinal.core.model import LocalModel
+from vicinal.core.stored.records import Change
 from vicinal.values.errors import AlreadyExists, InvalidInput, NotFound, quoted
+from vicinal.values.job import Job
 from vicinal.values.results import ModelInfo
 from vicinal.wire.limits import model_name
 
 _log = logging.getLogger(__name__)
+
+
+class Written(NamedTuple):
+    """All that the reply to a write needs. Automatic ids run up to `next_id`."""
+
+    version: int
+    removed: int
+    next_id: int
 
 
 class Registry:
@@ -19,6 +31,7 @@ class Registry:
         self._models: dict[str, LocalModel] = {}
         self._versions: Counter[str] = Counter()  # It outlives a drop, so that versions never restart.
         self._done: dict[tuple[str, str], int] = {}
+        self._written: dict[tuple[str, str], Written] = {}
         self._writing = threading.Lock()
 
     def get(self, name: str, min_version: int = 0) -> LocalModel:
@@ -51,6 +64,19 @@ class Registry:
         info = model.info()
         _log.info("fitted %r, version %d: %d rows, %d columns", name, version, info.rows, info.columns)
         return version
+
+    def write(self, name: str, plan: Callable[[LocalModel], Change], request_id: str) -> Written:
+        """Apply the change that `plan` makes of the latest version."""
+        with self._writing:
+            if (name, request_id) in self._written:
+                return self._written[name, request_id]
+            change = plan(model := self.get(name))
+            model = model.applied(change).compacted(Job())
+            self._models[name] = model.named(name, self._next_version(name, ""))
+            written = Written(self._versions[name], len(change.removed), change.next_id)
+            if request_id:
+                self._written[name, request_id] = written
+            return written
 
     def drop(self, name: str, request_id: str) -> int:
         """Forget a model, and return the name's new version."""

@@ -17,7 +17,7 @@ from vicinal.server.reporting import with_reports
 from vicinal.v1.service_pb2 import ModelInfo
 from vicinal.values.job import Job
 from vicinal.values.metric import metric_names
-from vicinal.wire import clustering, modeling, replies, requests, rpcs
+from vicinal.wire import changes, clustering, modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import CHUNK_BYTES, Part
 
@@ -46,6 +46,9 @@ class Service:
     def handlers(self) -> dict[rpcs.Rpc, Handler]:
         return {
             rpcs.FIT: self._fit,
+            rpcs.UPSERT: self._upsert,
+            rpcs.DELETE: self._delete,
+            rpcs.GET_ROWS: self._get_rows,
             rpcs.QUERY: self._query,
             rpcs.PREDICT: self._predict,
             rpcs.PAIRWISE: self._pairwise,
@@ -72,6 +75,26 @@ class Service:
         call.job.check()
         costs.hold(call.job.loan, model)
         return rpcs.FIT.reply.write(version=self._registry.put(name, model, replace, request_id))
+
+    def _upsert(self, call: Call) -> Iterator[Part]:
+        head = call.sent.head
+        request = changes.read_upsert(call.receive())
+        call.job.check()
+        written = self._registry.write(head.model, lambda model: model.plan_upsert(request), head.request_id)
+        first_id = max(0, written.next_id - len(request.rows)) if request.ids is None else None
+        return rpcs.UPSERT.reply.write(version=written.version, first_id=first_id)
+
+    def _delete(self, call: Call) -> Iterator[Part]:
+        head = call.sent.head
+        request = changes.read_delete(call.receive())
+        call.job.check()
+        written = self._registry.write(head.model, lambda model: model.plan_delete(request), head.request_id)
+        return rpcs.DELETE.reply.write(version=written.version, deleted=written.removed)
+
+    def _get_rows(self, call: Call) -> Iterator[Part]:
+        model = self._model(call)
+        count, blocks = model.get_blocks(changes.read_get(call.receive()), call.job)
+        return changes.write_rows(count, blocks, model.feature_names)
 
     def _query(self, call: Call) -> Iterator[Part]:
         model = self._model(call)

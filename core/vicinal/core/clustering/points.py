@@ -14,7 +14,8 @@ from vicinal.core.rows.scaling import as_measured
 from vicinal.core.search.blocks import nearest_blocks
 from vicinal.core.search.found import Found
 from vicinal.core.search.index import Index, Paths
-from vicinal.core.segments import Segment, Segments
+from vicinal.core.search.masks import Mask
+from vicinal.core.search.selection import Selection
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric
@@ -65,7 +66,7 @@ class Points:
 
     def search(self, queries: Array, k: int, radius: float = math.inf) -> Found:
         """The k nearest rows within the radius. A distance may be infinite."""
-        return self._segments.search(queries, self.metric, k, radius, self.job)
+        return self._selection.search(queries, self.metric, min(k, self.count), radius, self.job)
 
     def neighbors(self, asking: "Points", k: int, radius: float = math.inf) -> Iterator[tuple[slice, Found]]:
         """`search` for each of the rows of `asking`, a block at a time, with reports of progress."""
@@ -97,6 +98,6 @@ class Points:
         return table
 
     @cached_property
-    def _segments(self) -> Segments:
+    def _selection(self) -> Selection:
         index = Index(self.values, self.scaling, self.metric, self.paths, self.job, borrow=True)
-        return Segments([Segment(index, np.arange(self.count), None)])
+        return Selection(index, Mask.full(self.count))

@@ -28,12 +28,13 @@ _SWAYED_BY_UNITS = ("euclidean", "manhattan", "chebyshev", "cosine", "minkowski"
 
 
 def diagnose(model: LocalModel, request: DiagnoseRequest, job: Job) -> Diagnosis:
+    model.require_rows()
     metric, stored = model.measuring(None, request.metric)
     _, asked = model.measuring(request.queries, request.metric)
     if not asked.count:
         raise InvalidInput("there are no queries to diagnose: give at least one, or leave them out")
     samples = Samples.drawn(asked, stored, request.seed)
-    exam = _Exam(model, metric, samples, job)
+    exam = _Exam(model, model.segments.positions(), metric, samples, job)
     components = tuple(f"component {place + 1}" for place in range(len(exam.shares)))
     return Diagnosis(
         metric=request.metric.resolve(model.metric).name,
@@ -50,7 +51,10 @@ def diagnose(model: LocalModel, request: DiagnoseRequest, job: Job) -> Diagnosis
 
 @dataclass(frozen=True, eq=False)
 class _Exam:
+    """Samples number the live rows from 0, and `positions` says where each is in the model."""
+
     model: LocalModel
+    positions: Array
     metric: Metric
     samples: Samples
     job: Job
@@ -94,7 +98,8 @@ class _Exam:
         if self.metric.name == "cosine":
             square = Sample.at(square.source, np.union1d(square.positions, self._zero_rows[:1]))
             floor = len(self.shares) * 2.0**-52
-        table, ids = self._table(square, square).whole(), self.model.segments.ids_at(square.positions)
+        table = self._table(square, square).whole()
+        ids = self.model.segments.ids_at(self.positions[square.positions])
         return check_axioms(table, square.values, ids, floor, self.job)
 
     def warnings(self) -> Iterator[str]:
@@ -104,7 +109,8 @@ class _Exam:
         if self.metric.name == "hamming":
             yield from advice.of_measured_values(self.samples.square.values, self.feature_names)
         if self.metric.name == "cosine":
-            yield from advice.of_zero_rows(model.segments.ids_at(self._zero_rows), self._zero_queries())
+            zero_ids = model.segments.ids_at(self.positions[self._zero_rows])
+            yield from advice.of_zero_rows(zero_ids, self._zero_queries())
         yield from advice.of_contrast(self.contrast, model.segments.count)
         if model.classes is not None and model.class_sizes is not None:
             yield from advice.of_class_sizes(model.classes, model.class_sizes)
@@ -127,7 +133,8 @@ class _Exam:
         """Distances to the nearest of all the rows, since a sample of them would look sparser."""
         k = min(_DBSCAN_NEIGHBORS + probes.is_stored, self.model.segments.count)
         found = self.model.segments.search(probes.values, self.metric, k, math.inf, self.job)
-        return (found.without(probes.positions) if probes.is_stored else found).trimmed().distances
+        others = found.without(self.positions[probes.positions]) if probes.is_stored else found
+        return others.trimmed().distances
 
     @cached_property
     def _zero_rows(self) -> Array:

@@ -34,10 +34,11 @@ class _Trial(NamedTuple):
 
 def tune(model: LocalModel, request: TuneRequest, job: Job) -> Tuning:
     model.require_outcomes(request.vote)
+    model.require_rows()
     choices = choices_of(request.metrics or [model.metric.name], request.p)
     metrics = list(dict.fromkeys(choice.resolve(model.metric) for choice in choices))
-    rows = model.segments.count
-    outcomes = model.segments.outcomes_at(np.arange(rows))
+    rows, positions = model.segments.count, model.segments.positions()
+    outcomes = model.segments.outcomes_at(positions)
     folds = Folds.of(request.folds, rows, None if model.classes is None else outcomes, request.vote.seed)
     ks = _ks(request.ks, folds.fewest_training_rows())
     standardize = model.info().standardize if request.standardize is None else request.standardize
@@ -48,7 +49,7 @@ def tune(model: LocalModel, request: TuneRequest, job: Job) -> Tuning:
             f"with 'loo' each held-out row would leak into the {leak}, which is fitted on all the "
             "rows: give folds a count, such as 10, and it is fitted again for each"
         )
-    validation = _Validation(model, outcomes, folds, ks, standardize, request.vote, job)
+    validation = _Validation(model, positions, outcomes, folds, ks, standardize, request.vote, job)
     trials = []
     for place, metric in enumerate(metrics):
         with job.stage(place / len(metrics), (place + 1) / len(metrics)):
@@ -65,7 +66,7 @@ def tune(model: LocalModel, request: TuneRequest, job: Job) -> Tuning:
         best_score=float(best.scores[best.merits.argmax()]),
         elbow_k=int(ks[elbow(ks, -np.maximum.accumulate(best.merits))]),
         sqrt_k=round(math.sqrt(rows)),
-        suspects=model.segments.ids_at(best.suspects),
+        suspects=model.segments.ids_at(positions[best.suspects]),
         folds=folds.numbers,
         standardize=standardize,
         p=next((metric.p for metric in metrics if metric.p), None),
@@ -85,7 +86,10 @@ def _ks(asked: Array | None, most: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class _Validation:
+    """Folds number the live rows from 0, and `positions` says where each is in the model."""
+
     model: LocalModel
+    positions: Array
     outcomes: Array
     folds: Folds
     ks: Array
@@ -118,11 +122,12 @@ class _Validation:
         self, metric: Metric, split: Split, scorer: LabelScorer | TargetScorer
     ) -> Iterator[tuple[Array, Voters]]:
         """Blocks of held-out rows, by position, with their neighbors among the training rows."""
-        fitted, k = self.model.refitted(split.training, metric, self.standardize, self.job), int(self.ks[-1])
+        fitted = self.model.refitted(self.positions[split.training], metric, self.standardize, self.job)
+        k = int(self.ks[-1])
         votes_each = k * scorer.outcomes[0].size + scorer.width + self.model.columns
         for some in spans(len(split.held_out), _VOTES_AT_ONCE // votes_each):
             rows = split.held_out[some]
-            values = self.model.segments.values_at(rows)
+            values = self.model.segments.values_at(self.positions[rows])
             asked = QueryRequest(ids=rows, k=k) if split.leaves_one_out else QueryRequest(Table(values), k=k)
             distances, neighbors = Hits.join(fitted.query_blocks(asked, self.job)).by_query(k)
             outcomes = scorer.outcomes[split.training[neighbors]]

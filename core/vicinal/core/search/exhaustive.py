@@ -1,4 +1,4 @@
-"""Searching under a metric of the user's own. Nothing is known of it, so every row is measured."""
+"""Searching by measuring every row: for a few rows, or under a user's metric, of which nothing is known."""
 
 from dataclasses import dataclass
 
@@ -6,43 +6,57 @@ import numpy as np
 
 from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.kernels import kernel
-from vicinal.core.machine.threads import even_spans, in_parallel, spans
-from vicinal.core.metrics.own import measure_block, most_queries, most_rows
+from vicinal.core.machine.threads import even_spans, in_parallel, spans, thread_count
+from vicinal.core.metrics.own import most_queries, most_rows
+from vicinal.core.metrics.pairwise import measure_table
 from vicinal.core.search.found import Found, stacked
 from vicinal.core.search.layout import Members
+from vicinal.core.search.masks import EVERY_ROW
+from vicinal.core.search.merging import merged
 from vicinal.core.search.nearest import Nearest, found_by, new_nearest, offer, settle
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric
 from vicinal.values.table import Array
 
 _OFFERED_AT_ONCE = 64
+_CELLS_WORTH_A_THREAD = 2**18
 
 
 @dataclass(frozen=True, eq=False)
 class Exhaustive:
-    """`values` are the rows by slot."""
+    """It searches the rows of `values` that `slots` names. `members` gives the positions of each in turn."""
 
     values: Array
+    slots: Array
     scaling: Array
     members: Members
     metric: Metric
     cpu: Cpu
 
     def search(self, queries: Array, k: int, radius: float, job: Job) -> Found:
-        slots, columns = self.values.shape
+        count, columns = len(self.slots), self.values.shape[1]
+        size = most_queries(columns)
+        is_worth_threads = len(queries) * count * columns > _CELLS_WORTH_A_THREAD
+        if is_worth_threads and len(queries) < thread_count() * 4 and self.metric.function is None:
+            shares = even_spans(count, count)
+            return merged(
+                in_parallel(lambda some: self._search(queries, some, k, radius, job), shares, job), k
+            )
+        batches = (even_spans if is_worth_threads or self.metric.function else spans)(len(queries), size)
+        found = in_parallel(
+            lambda some: self._search(queries[some], slice(0, count), k, radius, job), batches, job
+        )
+        return stacked(found, batches)
 
-        def search_some(some: slice) -> Found:
-            asked = queries[some]
-            nearest = new_nearest(len(asked), k, radius, self.members, self.cpu)
-            offered, offsets = np.empty(_OFFERED_AT_ONCE), np.empty(_OFFERED_AT_ONCE, np.int32)
-            for block in spans(slots, most_rows(len(asked), columns)):
-                job.check()
-                table = measure_block(self.metric, asked, self.values[block], self.scaling)
-                _collect(nearest, table, block.start, block.stop == slots, offered, offsets)
-            return found_by(nearest)
-
-        batches = even_spans(len(queries), most_queries(columns))
-        return stacked(in_parallel(search_some, batches, job), batches)
+    def _search(self, queries: Array, share: slice, k: int, radius: float, job: Job) -> Found:
+        nearest = new_nearest(len(queries), k, radius, self.members, EVERY_ROW, self.cpu)
+        offered, offsets = np.empty(_OFFERED_AT_ONCE), np.empty(_OFFERED_AT_ONCE, np.int32)
+        slots = self.slots[share]
+        for block in spans(len(slots), most_rows(len(queries), queries.shape[1])):
+            table = np.empty((len(queries), block.stop - block.start))
+            measure_table(self.metric, queries, self.values, table, self.cpu, job, self.scaling, slots[block])
+            _collect(nearest, table, share.start + block.start, block.stop == len(slots), offered, offsets)
+        return found_by(nearest)
 
 
 @kernel

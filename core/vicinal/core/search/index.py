@@ -9,7 +9,7 @@ import numpy as np
 
 from vicinal.core.machine.cpu import Cpu, chosen_cpu
 from vicinal.core.machine.memory import copied
-from vicinal.core.metrics.pairwise import measure_table
+from vicinal.core.metrics.pairwise import IN_ORDER, measure_table
 from vicinal.core.rows.panels import Rows, rows_of
 from vicinal.core.rows.scaling import as_measured, scaling_under
 from vicinal.core.search.cells import find_cells
@@ -18,7 +18,7 @@ from vicinal.core.search.exhaustive import Exhaustive
 from vicinal.core.search.filters.bounds import Filter, filters_for
 from vicinal.core.search.filters.encodings import Encoding
 from vicinal.core.search.frame import Frame, fit_frame
-from vicinal.core.search.layout import lay_out
+from vicinal.core.search.layout import Members, lay_out
 from vicinal.core.search.scanner import Scanner
 from vicinal.core.search.tiles import Encoder, encode_all, tiles_bytes
 from vicinal.core.search.tree import building
@@ -28,6 +28,7 @@ from vicinal.values.metric import Metric
 from vicinal.values.table import Array
 
 _MOST_SEARCHERS = 16  # Every p is a metric of its own.
+_TINY_ROWS, _TINY_CELLS = range(8, 513), 2**16
 
 
 @dataclass(frozen=True)
@@ -45,23 +46,37 @@ class Paths:
         return values.shape[1] <= widest and can_walk(metric)
 
 
+def is_tiny(rows: int, columns: int) -> bool:
+    """Whether measuring them all takes no longer than starting a search."""
+    return rows < _TINY_ROWS.start or (rows in _TINY_ROWS and rows * columns <= _TINY_CELLS)
+
+
 class Index:
     """The rows never change. What another metric needs is made when that metric is first asked for."""
 
     def __init__(
-        self, values: Array, scaling: Array, metric: Metric, paths: Paths, job: Job, *, borrow: bool
+        self,
+        values: Array,
+        scaling: Array,
+        metric: Metric,
+        paths: Paths,
+        job: Job,
+        *,
+        borrow: bool,
+        loose: bool = False,
     ) -> None:
-        """With `borrow`, it may keep `values` itself."""
+        """With `borrow`, it may keep `values` itself. A `loose` index prepares nothing for search."""
+        self.is_loose, self.cpu = loose, paths.cpu
         self.count, self._scaling, self._paths = len(values), scaling, paths
-        duplicates = group_duplicates(rows_of(values, paths.cpu), job)
+        duplicates = None if loose else group_duplicates(rows_of(values, paths.cpu), job)
         if duplicates is not None:
             values, borrow = copied(values, duplicates[0], job), True
         self._tree: building.Tree | None = None
         self._cell_starts = np.array([0, len(values)])
-        order: Array | None
-        if paths.suit_tree(values, metric):
+        order: Array | None = None
+        if not loose and paths.suit_tree(values, metric):
             order, self._tree = building.build_tree(as_measured(values, scaling), job)
-        else:
+        elif not loose:
             by = metric if metric.name == "cosine" else Metric()
             order, self._cell_starts = find_cells(values, scaling, by, paths.rows_per_cell, paths.cpu, job)
         self._values = values if borrow and order is None else copied(values, order, job)
@@ -71,7 +86,8 @@ class Index:
         self._tiles: dict[tuple[Encoding, bool], Array] = {}
         self._searchers: dict[Metric, Scanner | Walker] = {}
         self._preparing = threading.Lock()
-        self.searcher(metric, job)
+        if not loose and metric.function is None:
+            self.searcher(metric, job)
 
     @property
     def bytes(self) -> int:
@@ -81,18 +97,35 @@ class Index:
 
     def values_at(self, positions: Array) -> Array:
         """Rows as they were sent."""
-        return np.asarray(self._values[self.slots[positions] if len(self.slots) else positions])
+        return np.asarray(self._values[self._slots_of(positions)])
 
     def rows_under(self, metric: Metric) -> Rows:
         return rows_of(self._values, self._paths.cpu, scaling_under(metric, self._scaling))
 
-    def fill_table(self, queries: Array, metric: Metric, table: Array, job: Job, offset: int) -> bool:
-        cpu, scaling = self._paths.cpu, scaling_under(metric, self._scaling)
-        return measure_table(metric, queries, self._values, table, cpu, job, scaling, self.slots, offset)
+    def among(self, positions: Array, metric: Metric, job: Job) -> "Index":
+        """An index of some of the rows alone."""
+        values = copied(self._values, self._slots_of(positions), job)
+        return Index(values, self._scaling, metric, self._paths, job, borrow=True)
 
-    def searcher(self, metric: Metric, job: Job) -> Scanner | Walker | Exhaustive:
-        if metric.function is not None:
-            return Exhaustive(self._values, self._scaling, self._members, metric, self._paths.cpu)
+    def fill_table(
+        self, queries: Array, positions: Array | None, metric: Metric, table: Array, job: Job, offset: int
+    ) -> bool:
+        """The distances to the rows at `positions`, or to all."""
+        slots = self.slots if positions is None else self._slots_of(positions).astype(np.int32)
+        scaling = scaling_under(metric, self._scaling)
+        return measure_table(metric, queries, self._values, table, self.cpu, job, scaling, slots, offset)
+
+    def measurer(self, positions: Array | None, metric: Metric) -> Exhaustive:
+        """It measures every one of the rows at `positions`, or of all."""
+        if positions is None:
+            slots, members = np.arange(len(self._values)), self._members
+        else:
+            slots, members = self._slots_of(positions), Members(positions.astype(np.int32), IN_ORDER)
+        scaling = scaling_under(metric, self._scaling)
+        return Exhaustive(self._values, slots.astype(np.int32), scaling, members, metric, self.cpu)
+
+    def searcher(self, metric: Metric, job: Job) -> Scanner | Walker:
+        """For any metric but a user's own."""
         if (ready := self._searchers.get(metric)) is not None:
             return ready
         with self._preparing:
@@ -101,6 +134,9 @@ class Index:
                     self._searchers.popitem()
                 self._searchers[metric] = self._prepare(metric, job)
             return self._searchers[metric]
+
+    def _slots_of(self, positions: Array) -> Array:
+        return self.slots[positions] if len(self.slots) else positions
 
     def _prepare(self, metric: Metric, job: Job) -> Scanner | Walker:
         rows, cpu = self.rows_under(metric), self._paths.cpu

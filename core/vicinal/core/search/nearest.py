@@ -11,6 +11,7 @@ from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.routines import routine
 from vicinal.core.search.found import NO_POSITION, Found
 from vicinal.core.search.layout import Members
+from vicinal.core.search.masks import is_eligible
 from vicinal.core.search.shortlist import LENGTHS, shortlist
 from vicinal.core.search.sorting import precedes, sort
 from vicinal.values.table import Array
@@ -30,6 +31,7 @@ class Nearest(NamedTuple):
     worst: Array
     last: Array
     members: Members
+    eligible: Array
 
 
 @lru_cache
@@ -39,13 +41,15 @@ def shortlist_for(k: int, cpu: Cpu) -> tuple[int, int]:
     return (routine(shortlist, cpu, fitting[0]), fitting[0].lanes) if fitting else (0, 2 * k)
 
 
-def new_nearest(queries: int, k: int, radius: float, members: Members, cpu: Cpu) -> Nearest:
+def new_nearest(queries: int, k: int, radius: float, members: Members, eligible: Array, cpu: Cpu) -> Nearest:
     address, room = shortlist_for(k, cpu)
+    if len(eligible) and len(members.starts):  # A shortlist takes all of a slot's rows or none.
+        address, room = 0, 2 * k
     distances, positions = aligned((2, queries + 1, room), np.float64)
     counts, worst, last = np.zeros(queries, np.int64), np.empty(queries), np.empty(queries, np.int64)
     worst.fill(radius)
     last.fill(NO_POSITION)
-    return Nearest(k, address, distances, positions.view(np.int64), counts, worst, last, members)
+    return Nearest(k, address, distances, positions.view(np.int64), counts, worst, last, members, eligible)
 
 
 def found_by(nearest: Nearest) -> Found:
@@ -60,11 +64,23 @@ def offer(nearest: Nearest, query: int, offered: Array, first: int, offsets: Arr
         _pile_up(nearest, query, offered, first, offsets)
         return
     members, starts = nearest.members
+    if len(nearest.eligible):
+        _strike_masked(nearest, query, offered, first, offsets)
     slots = (offered, len(offsets), first, offsets, members, len(members), starts, len(starts))
     limit = (nearest.worst[query], nearest.last[query])
     lists = (nearest.distances[query], nearest.positions[query], nearest.counts[query])
     nearest.counts[query] = call(nearest.shortlist, slots + limit + lists)
     _cut(nearest, query)
+
+
+@shared
+def _strike_masked(nearest: Nearest, query: int, offered: Array, first: int, offsets: Array) -> None:
+    members, worst = nearest.members.positions, nearest.worst[query]
+    for lane in range(len(offsets)):
+        if offered[lane] <= worst:
+            slot = first + offsets[lane]
+            if not is_eligible(nearest.eligible, members[slot] if len(members) else slot):
+                offered[lane] = np.nan
 
 
 @shared
@@ -79,6 +95,8 @@ def _pile_up(nearest: Nearest, query: int, offered: Array, first: int, offsets: 
             position, count = members[member] if len(members) else member, nearest.counts[query]
             if not precedes(distance, position, nearest.worst[query], nearest.last[query]):
                 break
+            if len(nearest.eligible) and not is_eligible(nearest.eligible, position):
+                continue
             nearest.distances[query, count], nearest.positions[query, count] = distance, position
             nearest.counts[query] = count + 1
             if count + 1 == nearest.distances.shape[1]:

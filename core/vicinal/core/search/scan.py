@@ -11,6 +11,7 @@ from vicinal.core.rows.panels import CONSECUTIVE, LANES, Rows, read_run, read_sl
 from vicinal.core.search.candidates import Candidates, drop_outdone, put_last, upper_of_nearest
 from vicinal.core.search.filters.encodings import QUERY_FACTS, TILE_ROWS
 from vicinal.core.search.frame import Space, in_space, widened
+from vicinal.core.search.masks import eligible_slots
 from vicinal.core.search.nearest import Nearest, offer, settle
 from vicinal.core.search.tiles import Encoder, encode_panel, encode_tile, slots_of
 from vicinal.values.table import Array
@@ -160,16 +161,17 @@ def _filter_tile(
     active: Array,
 ) -> None:
     first, count = slots_of(rung.encoder.frame, cell, tile)
+    eligible = eligible_slots(nearest.eligible, nearest.members, first, count)
+    if not eligible:
+        return
     if len(rung.tiles):
         codes, next_codes = rung.tiles[tile], rung.tiles[min(tile + 1, len(rung.tiles) - 1)]
     else:
         codes = next_codes = scratch.tile
         encode_tile(rung.encoder, rung.rows, cell, first, count, scratch.panels, codes)
-    arguments = (codes, next_codes, rung.encoder.words, scratch.words, len(active), rung.ruler.p)
+    arguments = (codes, next_codes, eligible, rung.encoder.words, scratch.words, len(active), rung.ruler.p)
     for hit in range(call(rung.sweep, (*arguments, scratch.hits, scratch.bounds))):
         place, mask = scratch.hits[hit, 0], scratch.hits[hit, 1]
-        if count < TILE_ROWS:
-            mask &= (1 << count) - 1
         query = active[place]
         end = np.uint64(candidates.counts[query])
         while mask:

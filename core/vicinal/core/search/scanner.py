@@ -20,6 +20,7 @@ from vicinal.core.search.filters.sweep import sweep
 from vicinal.core.search.found import Found, stacked
 from vicinal.core.search.frame import Frame, in_space, space_of, widened
 from vicinal.core.search.layout import Members
+from vicinal.core.search.masks import EVERY_ROW
 from vicinal.core.search.merging import merged
 from vicinal.core.search.nearest import found_by, new_nearest
 from vicinal.core.search.tiles import Encoder, encoder_for
@@ -33,6 +34,7 @@ _NO_HOMES, _NO_FLOORS = np.empty(0, np.int64), np.empty((0, 0))
 
 _ENCODING_COST = 0.3  # Nanoseconds for one feature of one row, as `Filter.cost` counts.
 _GATHERING_COST = 0.25
+_READING_IN_QUERIES = 6  # Reading a row from memory costs about as much as filtering it for this many.
 _NANOSECONDS_WORTH_A_THREAD = 1e5
 _QUERIES_WORTH_A_THREAD = 24
 _QUERY_BYTES = 2**18  # A batch's encoded queries stay in the L2 cache.
@@ -71,30 +73,39 @@ class Scanner:
             self._ladder.insert(0, rung)
         self._radii = self._measure_radii(job) if len(frame.centers) > 1 and filters else None
 
-    def search(self, queries: Array, k: int, radius: float, job: Job) -> Found:
+    def cost(self, queries: int, k: int, eligible: float, size: float = 1) -> float:
+        """Rough nanoseconds for a search, were a share of the rows eligible, or their number `size` times."""
+        rung = next(rung for rung in self._ladder if queries >= rung.least_queries)
+        a_cell = (queries + _READING_IN_QUERIES) * rung.cost + (0 if len(rung.tiles) else _ENCODING_COST)
+        return a_cell * size * len(rung.rows.octets) * rung.rows.columns
+
+    def search(self, queries: Array, k: int, radius: float, job: Job, eligible: Array = EVERY_ROW) -> Found:
         count, threads, rows = len(queries), thread_count(), self._plain.rows
         ladder = [rung for rung in self._ladder if count >= rung.least_queries]
         most = min(MOST_QUERIES, max(48, _QUERY_BYTES // (4 * ladder[0].encoder.words + 1)))
         most = min(most, _CANDIDATES_PER_BATCH // candidate_room(k) + 1)
-        # Reading a row from memory costs about as much as filtering it for six queries.
-        cost = (count + 6) * ladder[0].cost * len(rows.octets) * rows.columns
+        cost = (count + _READING_IN_QUERIES) * ladder[0].cost * len(rows.octets) * rows.columns
         parts = max(1, min(threads, int(cost / _NANOSECONDS_WORTH_A_THREAD)))
         if parts == 1 and count <= min(most, _QUERIES_WORTH_A_THREAD):
-            return self._scan(ladder, self._batch(queries, 0, 1, job), k, radius, job)
+            return self._scan(ladder, self._batch(queries, 0, 1, job), k, radius, eligible, job)
         if count >= threads * min(most, _QUERIES_WORTH_A_THREAD):
             batches, parts = even_spans(count, most, 6), 1
         else:
             batches = spans(count, most)
 
         def run(task: tuple[slice, int]) -> Found:
-            return self._scan(ladder, self._batch(queries[task[0]], task[1], parts, job), k, radius, job)
+            return self._scan(
+                ladder, self._batch(queries[task[0]], task[1], parts, job), k, radius, eligible, job
+            )
 
         found = in_parallel(run, [(batch, part) for batch in batches for part in range(parts)], job)
         return stacked([merged(found[at : at + parts], k) for at in range(0, len(found), parts)], batches)
 
-    def _scan(self, ladder: list[scan.Rung], batch: scan.Batch, k: int, radius: float, job: Job) -> Found:
+    def _scan(
+        self, ladder: list[scan.Rung], batch: scan.Batch, k: int, radius: float, eligible: Array, job: Job
+    ) -> Found:
         count = len(batch.queries)
-        nearest = new_nearest(count, k, radius, self._members, self._cpu)
+        nearest = new_nearest(count, k, radius, self._members, eligible, self._cpu)
         workspace = Workspace.take(count, k)
         for rung in ladder:
             scratch, candidates = workspace.scratch_for(rung), workspace.candidates

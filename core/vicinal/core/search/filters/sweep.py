@@ -28,6 +28,7 @@ def sweep(
     chosen: Filter,
     tile: Words,
     next_tile: Words,
+    eligible: Int,
     words: Int,
     queries: Words,
     count: Int,
@@ -37,8 +38,8 @@ def sweep(
 ) -> Value:
     """Judge `count` queries against a tile, and return the number of hits.
 
-    A hit is a query's number and a mask of the rows that may be within its reach. Beside it, `bounds`
-    gets 64 lower and 64 upper bounds, of which those under the mask are set.
+    A hit is a query's number and a mask of the `eligible` rows that may be within its reach. Beside it,
+    `bounds` gets 64 lower and 64 upper bounds, of which those under the mask are set.
     """
     setting, found = Setting(cpu, words, p.to(F32)), Variable(constant(0, I64))
     kind = I32 if chosen.encoding.is_bytes else F32
@@ -70,7 +71,7 @@ def sweep(
     def record(number: Value, lane: Value, total: Value) -> None:
         verdict, reach = judge(number, lane, total)
         lower, upper = verdict.bounds()
-        mask = (lower <= reach).mask()
+        mask = (lower <= reach).mask() & eligible >> lane
         for place, part in enumerate((number, mask << lane)):
             (hits + (found.value * 2 + place)).store(part)
         for side, bound in enumerate((lower, upper)):
@@ -86,8 +87,9 @@ def sweep(
                 near = Variable(constant(0, I64))
                 for place, total in enumerate(add_up(starts, lane, first // height)):
                     (spilled + place * LANES).store(total)
-                    verdict, _ = judge(first + place // vectors, lane + place % vectors * LANES, total)
-                    near.value |= verdict.near.any().to(I64) << place
+                    own_lane = lane + place % vectors * LANES
+                    verdict, _ = judge(first + place // vectors, own_lane, total)
+                    near.value |= (verdict.near.mask() & eligible >> own_lane).differs(0).to(I64) << place
                 for bit in set_bits(near.value):
                     total = (spilled + bit * LANES).load(LANES)
                     record(first + bit // vectors, lane + (bit & vectors - 1) * LANES, total)

@@ -33,9 +33,10 @@ from vicinal.core.metrics.measuring import Ruler, measure, ruler_for
 from vicinal.core.rows.panels import CONSECUTIVE, LANES, Rows, new_panels, read_run
 from vicinal.core.search.found import NO_POSITION, Found, nothing_found
 from vicinal.core.search.layout import Members
+from vicinal.core.search.masks import EVERY_ROW
 from vicinal.core.search.nearest import Nearest, new_nearest, offer, settle
 from vicinal.core.search.shortlist import MOST_OFFERED
-from vicinal.core.search.tree.building import Tree
+from vicinal.core.search.tree.building import LEAF_SIZE, Tree
 from vicinal.core.search.tree.splitting import split_points
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric
@@ -85,11 +86,17 @@ class Walker:
         self._route = _Route(tree, rows, ruler_for(metric, cpu), *addresses)
         self._members, self._cpu = members, cpu
 
-    def search(self, queries: Array, k: int, radius: float, job: Job) -> Found:
+    def cost(self, queries: int, k: int, eligible: float, size: float = 1) -> float:
+        """As `Scanner.cost`. A walk passes over the masked rows among those that it needs."""
+        rows = self._route.rows
+        measured = min((k + LEAF_SIZE) * 1.6**rows.columns / eligible, size * len(rows.octets))
+        return queries * measured * (2 + rows.columns * (0.3 + self._route.ruler.cost))
+
+    def search(self, queries: Array, k: int, radius: float, job: Job, eligible: Array = EVERY_ROW) -> Found:
         found, levels = nothing_found(len(queries), k), self._route.tree.levels
 
         def walk(turns: Array) -> None:
-            nearest = new_nearest(1, k, radius, self._members, self._cpu)
+            nearest = new_nearest(1, k, radius, self._members, eligible, self._cpu)
             panels = new_panels(MOST_OFFERED // LANES, queries.shape[1])
             scratch = _Scratch(
                 np.empty(levels, np.int64), aligned((levels + 1, MOST_OFFERED), np.float64), panels

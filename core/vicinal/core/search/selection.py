@@ -1,0 +1,56 @@
+"""Searching the eligible rows of an index, in the cheapest of three ways.
+
+Where most rows are eligible, the index is searched under the mask. Where few are, they are gathered:
+a few queries measure them all, and many get an index of those rows alone.
+"""
+
+from functools import cached_property
+
+from vicinal.core.metrics.measuring import ruler_for
+from vicinal.core.search.found import Found
+from vicinal.core.search.index import Index
+from vicinal.core.search.masks import Mask
+from vicinal.values.job import Job
+from vicinal.values.metric import Metric
+from vicinal.values.table import Array
+
+# Rough nanoseconds, on one thread. They only choose a way, and every way gives the same answer.
+_GATHERING_A_CELL, _COLLECTING_A_PAIR = 0.4, 1.0
+_INDEXING, _INDEXING_A_ROW, _INDEXING_A_CELL = 1e6, 100, 2.0
+
+
+class Selection:
+    def __init__(self, index: Index, mask: Mask) -> None:
+        self._index, self._mask = index, mask
+        self._is_whole = mask.eligible == index.count
+        self._own_index: Index | None = None
+
+    def search(self, queries: Array, metric: Metric, k: int, radius: float, job: Job) -> Found:
+        index, (count, columns), eligible = self._index, queries.shape, self._mask.eligible
+        if metric.function is not None:
+            measurer = index.measurer(None if self._is_whole else self._positions, metric)
+            return measurer.search(queries, k, radius, job)
+        if self._is_whole and not index.is_loose:
+            return index.searcher(metric, job).search(queries, k, radius, job)
+        pair = ruler_for(metric, index.cpu).cost * columns + _COLLECTING_A_PAIR
+        measuring = eligible * (_GATHERING_A_CELL * columns + count * pair)
+        indexing = _INDEXING + eligible * (_INDEXING_A_ROW + _INDEXING_A_CELL * columns)
+        apart = _INDEXING / 10 if self._own_index else indexing
+        if not index.is_loose:
+            searcher, share = index.searcher(metric, job), eligible / index.count
+            apart += searcher.cost(count, k, 1, share)
+            if searcher.cost(count, k, share) <= min(measuring, apart):
+                return searcher.search(queries, k, radius, job, self._mask.words)
+        if measuring <= apart:
+            return index.measurer(self._positions, metric).search(queries, k, radius, job)
+        self._own_index = self._own_index or index.among(self._positions, metric, job)
+        found = self._own_index.searcher(metric, job).search(queries, k, radius, job)
+        return found._replace(positions=self._positions.take(found.positions, mode="clip"))
+
+    def fill_table(self, queries: Array, metric: Metric, table: Array, job: Job, offset: int) -> bool:
+        positions = None if self._is_whole else self._positions
+        return self._index.fill_table(queries, positions, metric, table, job, offset)
+
+    @cached_property
+    def _positions(self) -> Array:
+        return self._mask.positions()

@@ -1,0 +1,93 @@
+"""How a segment holds its ids, labels and tags."""
+
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from vicinal.values.table import Array
+
+
+class Coded(NamedTuple):
+    """A column as its sorted distinct values, and each row's number among them in the narrowest type."""
+
+    distinct: Array
+    codes: Array
+    bytes: int
+
+    @classmethod
+    def of(cls, values: Array) -> "Coded":
+        if values.dtype == object:
+            texts = values.tolist()  # Hashing text is far quicker than sorting it.
+            code_of = {text: code for code, text in enumerate(sorted(set(texts)))}
+            distinct = np.array(list(code_of), object)
+            codes = np.fromiter(map(code_of.__getitem__, texts), np.int64, len(texts))
+        else:
+            distinct, codes = np.unique(values, return_inverse=True)
+        codes = codes.astype(np.min_scalar_type(len(distinct)))
+        return cls(distinct, codes, bytes_of(distinct) + codes.nbytes)
+
+    def at(self, positions: Array) -> Array:
+        return np.asarray(self.distinct[self.codes[positions]])
+
+
+class Ids:
+    """Unique ids, in stored order, that can be looked up. Text is ordered by its hash."""
+
+    def __init__(self, ids: Array) -> None:
+        self.all, self._keys, self._order = ids, _keys_of(ids), None
+        self.bytes = bytes_of(ids)
+        if (self._keys[1:] < self._keys[:-1]).any():
+            self._order = np.argsort(self._keys).astype(np.int32)
+            self._keys = self._keys[self._order]
+            self.bytes += self._keys.nbytes + self._order.nbytes
+        self._are_consecutive = (
+            ids.dtype == np.int64 and self._order is None and int(ids[-1]) - int(ids[0]) < len(ids)
+        )
+
+    def at(self, positions: Array) -> Array:
+        return np.asarray(positions + self.all[0] if self._are_consecutive else self.all[positions])
+
+    def find(self, wanted: Array) -> tuple[Array, Array]:
+        """Which of the wanted ids are here, and at what positions."""
+        if wanted.dtype != object:
+            return self._find_integers(wanted)
+        keys = _keys_of(wanted)
+        starts, stops = (np.searchsorted(self._keys, keys, side) for side in ("left", "right"))
+        counts = stops - starts  # Different texts may share a hash.
+        which = np.repeat(np.arange(len(wanted)), counts)
+        positions = self._positions(np.arange(len(which)) + (stops - np.cumsum(counts))[which])
+        is_same = self.all[positions] == wanted[which]
+        return which[is_same], positions[is_same]
+
+    def _find_integers(self, wanted: Array) -> tuple[Array, Array]:
+        which, places = places_among(self._keys, wanted)
+        return which, self._positions(places)
+
+    def _positions(self, places: Array) -> Array:
+        return places if self._order is None else self._order[places].astype(np.int64)
+
+
+def places_among(ordered: Array, wanted: Array) -> tuple[Array, Array]:
+    """Which of the wanted values are among the sorted ones, and where. No comparison rounds."""
+    cast, is_exact = as_type(wanted, ordered.dtype)
+    places = np.searchsorted(ordered, cast)
+    which = np.flatnonzero(is_exact & (ordered.take(places, mode="clip") == cast))
+    return which, places[which]
+
+
+def as_type(values: Array, dtype: np.dtype) -> tuple[Array, Array]:
+    """The values in another type, and whether each is unchanged by it."""
+    if values.dtype == dtype:
+        return values, np.asarray(True)
+    with np.errstate(all="ignore"):
+        cast = values.astype(dtype)
+        return cast, (cast == values) & (cast.astype(values.dtype) == values)
+
+
+def bytes_of(values: Array) -> int:
+    return values.nbytes + (sum(map(sys.getsizeof, values.tolist())) if values.dtype == object else 0)
+
+
+def _keys_of(ids: Array) -> Array:
+    return np.fromiter(map(hash, ids.tolist()), np.int64, len(ids)) if ids.dtype == object else ids

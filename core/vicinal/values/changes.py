@@ -1,0 +1,61 @@
+"""Requests that change stored rows or fetch them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from vicinal.values.keys import as_ids
+from vicinal.values.requests import check_rows, settle
+from vicinal.values.results import join_arrays, join_tags
+from vicinal.values.table import Array, Table
+from vicinal.values.where import Where
+
+
+@dataclass(frozen=True, eq=False)
+class UpsertRequest:
+    """Rows to add, or to put in place of those with the same ids."""
+
+    rows: Table
+    ids: Array | None = None
+    labels: Array | None = None
+    targets: Array | None = None
+    tags: dict[str, Array] | None = None
+
+    def __post_init__(self) -> None:
+        check_rows(self)
+
+
+@dataclass(frozen=True, eq=False)
+class DeleteRequest:
+    ids: Array
+
+    def __post_init__(self) -> None:
+        settle(self, ids=as_ids(self.ids))
+
+
+@dataclass(frozen=True, eq=False)
+class GetRequest:
+    """The rows with these `ids`, or else all in stored order, if they match `where`."""
+
+    ids: Array | None = None
+    where: Where = ()
+
+    def __post_init__(self) -> None:
+        settle(self, ids=None if self.ids is None else as_ids(self.ids))
+
+
+@dataclass(frozen=True, eq=False)
+class StoredRows:
+    """Rows as they were sent, with all that the model holds of each. `tags` is empty if it has none."""
+
+    ids: Array
+    rows: Array
+    labels: Array | None
+    targets: Array | None
+    tags: dict[str, Array]
+    version: int = 0
+
+    @classmethod
+    def join(cls, blocks: Iterable["StoredRows"]) -> "StoredRows":
+        parts = list(blocks)
+        arrays = join_arrays(parts, ("ids", "rows", "labels", "targets"))
+        return replace(parts[0], **arrays, tags=join_tags([part.tags for part in parts]))

@@ -13,7 +13,7 @@ from vicinal.wire.tokens import TOKEN_KEY, read_tokens, split_tokens
 
 _log = logging.getLogger(__name__)
 
-_READS = {"Query", "Predict", "Pairwise", "Cluster", "Tune", "Diagnose", "Get"}
+_READS = {"Query", "Predict", "Pairwise", "Cluster", "Tune", "Diagnose", "GetRows"}
 _READS |= {"GetModel", "ListModels", "GetServerInfo"}
 
 

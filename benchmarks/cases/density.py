@@ -12,7 +12,7 @@ from sklearn.cluster import DBSCAN
 import vicinal.core as core
 from benchmarks import datasets, servers
 from benchmarks.cases.resources import traced
-from benchmarks.harness import Case, Figure, Side, Target, Timing, alternate, race, require, speedup
+from benchmarks.harness import Case, Figure, Side, Target, alternate, race, require, speedup
 from vicinal.core.clustering.density.hdbscan import stable_groups
 from vicinal.core.clustering.merges import Edges, linkage_matrix
 from vicinal.core.clustering.numbering import by_first_appearance
@@ -37,13 +37,10 @@ def _title(method: str, rows: Array) -> str:
 
 
 def against_scikit_learn(source: Callable[[], Array], metric: str, radius: float) -> Iterator[Figure]:
-    """The peer takes seconds, so it has one turn."""
     rows = source()
     call = partial(core.cluster, rows, "dbscan", metric=metric, radius=radius, min_samples=MIN_SAMPLES)
-    [ours] = alternate(Side("Vicinal", call))
     estimator = DBSCAN(radius, min_samples=MIN_SAMPLES, metric=metric, algorithm="brute", n_jobs=-1)
-    peer = Timing(Side("scikit-learn", lambda: estimator.fit_predict(rows)))
-    peer.take_turn()
+    ours, peer = race(call, [Side("scikit-learn", partial(estimator.fit_predict, rows))])
     require(np.array_equal(ours.answer.labels, peer.answer), "the labels are not scikit-learn's")
     yield speedup(f"{_title('dbscan', rows)}, {metric}", ours, peer, 8)
 

@@ -46,6 +46,7 @@ def small_steps(monkeypatch):
     monkeypatch.setattr(outside, "_PAIRS_WORTH_AN_INDEX", 2**12)
     monkeypatch.setattr(outside, "_QUERIES_WORTH_AN_INDEX", 8)
     monkeypatch.setattr(reach, "_LEAST_SAMPLE", 8)
+    monkeypatch.setattr(reach, "_LEAST_TURN", 50)
     monkeypatch.setattr(walk, "_LEAVES_PER_TASK", 7)
 
 

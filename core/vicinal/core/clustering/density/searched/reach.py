@@ -1,7 +1,7 @@
 """DBSCAN from a short list of each row's neighbors.
 
-A row whose list is full is *crowded*. Every link with an end that is not crowded is in that end's list,
-so only links between crowded rows of different groups remain to be looked for.
+A row whose list is full is *crowded*. Every link with an end that is not crowded is in a list, so only
+links between crowded rows of different groups remain to be looked for.
 """
 
 import numpy as np
@@ -11,6 +11,7 @@ from vicinal.core.clustering.density.searched.outside import Outside
 from vicinal.core.clustering.forest import flatten, unite_pairs
 from vicinal.core.clustering.numbering import by_first_appearance
 from vicinal.core.clustering.points import Points
+from vicinal.core.machine.threads import spans
 from vicinal.values.clustering import NOISE
 from vicinal.values.table import Array
 
@@ -18,63 +19,81 @@ _LISTED = 16
 _SAMPLED_SHARES = (64, 8)
 _PROBES = 128
 _LEAST_SAMPLE = 256
+_TURNS = 6
+_LEAST_TURN = 4096  # Each turn builds an index.
 
 
 def dense_groups(points: Points, radius: float, min_samples: int) -> tuple[Array, Array]:
     """Each row's label, and whether it is core."""
-    with points.job.stage(0, 0.7):
-        counts, lists, is_crowded = _list_neighbors(points, radius, min_samples)
-    is_core, parents = counts >= min_samples, np.arange(points.count)
-    for neighbors in lists.T:
-        rows = np.flatnonzero(is_core & is_core[neighbors])
-        unite_pairs(parents, rows, neighbors[rows].astype(np.int64))
-    with points.job.stage(0.7, 0.9):
-        _link_crowded(points, radius, np.flatnonzero(is_crowded & is_core), parents)
+    census, job = _Census(points, radius, min_samples), points.job
+    with job.stage(0, 0.1):
+        census.ask_samples()
+    with job.stage(0.1, 0.8):
+        census.ask_in_turns()
+    is_core, parents = census.counts >= min_samples, np.arange(points.count)
+    ones, others = map(np.concatenate, zip(*census.links, strict=True))
+    joins = is_core[ones] & is_core[others]
+    unite_pairs(parents, ones[joins], others[joins])
+    with job.stage(0.8, 0.9):
+        _link_crowded(points, radius, np.flatnonzero(census.is_crowded & is_core), parents)
     labels, first_roots = by_first_appearance(np.where(is_core, parents, NOISE))
-    if len(first_roots):
-        offers = np.where(is_core, labels, points.count)
-        least = offers[lists].min(axis=1)
-        unlisted = np.flatnonzero(is_crowded & ~is_core)
-        with points.job.stage(0.9, 1):
-            least[unlisted] = _least_within(points, unlisted, radius, min_samples, offers)
-        labels = np.where(least < points.count, least, NOISE)
-    return labels, is_core
+    if not len(first_roots):
+        return labels, is_core
+    offers = np.where(is_core, labels, points.count)
+    least, unlisted = offers.copy(), np.flatnonzero(census.is_crowded & ~is_core)
+    for taking, giving in ((ones, others), (others, ones)):
+        np.minimum.at(least, taking, offers[giving])
+    with job.stage(0.9, 1):
+        for block, found in points.neighbors(points.among(unlisted), min_samples, radius):
+            np.minimum.at(least, unlisted[block].repeat(found.counts), offers[found.flat()[1]])
+    return np.where(least < points.count, least, NOISE), is_core
 
 
-def _list_neighbors(points: Points, radius: float, min_samples: int) -> tuple[Array, Array, Array]:
-    """How many neighbors were found, some of them (padded with the row itself), and which rows have more.
+class _Census:
+    """Counts each row's neighbors, exactly up to `min_samples`, and lists a few of them as `links`."""
 
-    Any neighbors will do, so where rows are dense, most are listed from a sample.
-    """
-    every, k = np.arange(points.count), min(max(_LISTED, min_samples), points.count)
-    counts, lists = (
-        np.zeros(points.count, np.int64),
-        np.repeat(every.astype(np.int32), _LISTED).reshape(-1, _LISTED),
-    )
+    def __init__(self, points: Points, radius: float, min_samples: int) -> None:
+        self._points, self._radius, self._min_samples = points, radius, min_samples
+        self.counts, self.is_crowded = np.zeros(points.count, np.int64), np.zeros(points.count, bool)
+        self.links: list[tuple[Array, Array]] = []
 
-    def list_from(among: Points, rows: Array, asking: Array, k: int) -> Array:
-        """Returns those that found fewer than k."""
-        for block, found in among.neighbors(points.among(asking), k, radius):
-            ours, some = asking[block], found.trimmed(_LISTED)
-            theirs = rows[np.where(some.filled(), some.positions, 0)]
-            counts[ours] = found.counts
-            lists[ours, : theirs.shape[1]] = np.where(some.filled(), theirs, ours[:, np.newaxis])
-        return np.asarray(asking[counts[asking] < k])
+    def ask_samples(self) -> None:
+        """Any neighbors will do. So where rows are dense, a sample shows most of them to be core."""
+        count, enough = self._points.count, max(self._min_samples, 4)
+        shuffled = np.random.default_rng(0).permutation(count)
+        for share in _SAMPLED_SHARES:
+            rows, asking = np.sort(shuffled[: count // share]), np.flatnonzero(~self.is_crowded)
+            if len(rows) < max(enough, _LEAST_SAMPLE) or not len(asking):
+                continue
+            sample, probes = self._points.among(rows), asking[:: len(asking) // _PROBES + 1]
+            found = sample.search(self._points.measured(probes), enough, self._radius)
+            if (found.counts == enough).mean() > 2 / share:
+                counts, ones, others = self._ask(asking, sample, enough)
+                settled = asking[counts == enough]
+                self.counts[settled], self.is_crowded[settled] = enough, True
+                self.links.append((ones[self.is_crowded[ones]], rows[others[self.is_crowded[ones]]]))
 
-    shuffled, unsure, enough = np.random.default_rng(0).permutation(every), every, max(min_samples, 4)
-    for share in _SAMPLED_SHARES:
-        rows = np.sort(shuffled[: points.count // share])
-        if len(rows) >= max(enough, _LEAST_SAMPLE) and len(unsure):
-            sample, probes = points.among(rows), unsure[:: len(unsure) // _PROBES + 1]
-            with points.job.stage(0, 1 / share):
-                if (
-                    sample.search(points.measured(probes), enough, radius).counts == enough
-                ).mean() > 2 / share:
-                    unsure = list_from(sample, rows, unsure, enough)
-    list_from(points, every, unsure, k)
-    is_crowded = np.ones(points.count, bool)
-    is_crowded[unsure] = counts[unsure] >= _LISTED
-    return counts, lists, is_crowded
+    def ask_in_turns(self) -> None:
+        """A row that has listed all its neighbors adds itself to their counts, and later turns skip it."""
+        unsure, is_searched = np.flatnonzero(~self.is_crowded), np.ones(self._points.count, bool)
+        for turn in spans(len(unsure), max(_LEAST_TURN, -(-len(unsure) // _TURNS))):
+            asking, rows = unsure[turn], np.flatnonzero(is_searched)
+            k = min(max(_LISTED, self._min_samples), len(rows))
+            with self._points.job.stage(turn.start / len(unsure), turn.stop / len(unsure)):
+                counts, ones, others = self._ask(asking, self._points.among(rows), k)
+            others = rows[others]
+            self.counts[asking] += counts
+            self.is_crowded[asking] = is_searched[asking] = counts >= _LISTED
+            np.add.at(self.counts, others[~is_searched[ones] & (others > asking[-1])], 1)
+            self.links.append((ones, others))
+
+    def _ask(self, asking: Array, among: Points, k: int) -> tuple[Array, Array, Array]:
+        """How many each row finds, and the two ends of each listed link. The second is a place in `among`."""
+        counts, others = np.empty(len(asking), np.int64), []
+        for block, found in among.neighbors(self._points.among(asking), k, self._radius):
+            counts[block] = found.counts
+            others.append(found.trimmed(_LISTED).flat()[1])
+        return counts, asking.repeat(np.minimum(counts, _LISTED)), np.concatenate(others)
 
 
 def _link_crowded(points: Points, radius: float, rows: Array, parents: Array) -> None:
@@ -87,13 +106,3 @@ def _link_crowded(points: Points, radius: float, rows: Array, parents: Array) ->
         is_asking, one_way = targets != UNKNOWN, False
         unite_pairs(parents, np.flatnonzero(is_asking), targets[is_asking])
         flatten(parents)
-
-
-def _least_within(points: Points, asking: Array, radius: float, k: int, offers: Array) -> Array:
-    """The least offer of the rows within the radius, of which there are at most k."""
-    least = np.empty(len(asking), np.int64)
-    for block, found in points.neighbors(points.among(asking), min(k, points.count), radius):
-        least[block] = offers[np.where(found.filled(), found.positions, asking[block, np.newaxis])].min(
-            axis=1
-        )
-    return least

@@ -1,6 +1,9 @@
 """The pool, shared scans, cancellation and the CPU quota."""
 
+import itertools
+import multiprocessing
 import os
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -106,7 +109,7 @@ def test_callers_that_queued_share_one_scan(trouble):
         for number, job in enumerate(jobs):
             calls.append(callers.submit(scans.search, "key", search, np.array([[number]]), job))
             assert started.wait(30)
-            while len(scans._waiting["key"]) < number:
+            while len(scans._lines["key", os.getpid()]) <= number:
                 queued.wait(0.001)
         if trouble == "one cancels":
             jobs[1].cancel()
@@ -122,3 +125,43 @@ def test_callers_that_queued_share_one_scan(trouble):
         4,
     ]
     assert sizes == ([1, 4, 3] if trouble == "the scan fails" else [1, 4])
+
+
+def _echo(queries, job):
+    return Found(np.ones(len(queries), int), queries, queries)
+
+
+def test_an_interrupt_at_any_call_leaves_no_later_caller_waiting():
+    def interrupt(_frame, event, _argument):
+        if event in ("call", "c_return") and next(countdown) == 0:  # Where Python handles signals.
+            raise KeyboardInterrupt
+
+    scans, queries = SharedScans(), np.array([[7]])
+    for moment in itertools.count():
+        countdown = itertools.count(moment, -1)
+        try:
+            sys.setprofile(interrupt)
+            scans.search("key", _echo, queries, Job())
+            sys.setprofile(None)
+            break
+        except KeyboardInterrupt:
+            later = threading.Thread(target=scans.search, args=("key", _echo, queries, Job()), daemon=True)
+            later.start()
+            later.join(30)
+            assert not later.is_alive()
+    assert moment > 10
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_does_not_wait_for_its_parents_scan():
+    def fork_midway(queries, job):
+        child.start()
+        child.join(30)
+        return _echo(queries, job)
+
+    scans, queries = SharedScans(), np.array([[7]])
+    child = multiprocessing.get_context("fork").Process(
+        target=scans.search, args=("key", _echo, queries, Job()), daemon=True
+    )
+    scans.search("key", fork_midway, queries, Job())
+    assert child.exitcode == 0

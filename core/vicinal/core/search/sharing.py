@@ -3,15 +3,15 @@
 Whatever queued while the last scan ran goes together. There is no timer, so a lone caller never waits.
 """
 
+import os
 import threading
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from dataclasses import dataclass, field
+from queue import SimpleQueue
 
 import numpy as np
 
 from vicinal.core.search.found import Found
-from vicinal.values.errors import Cancelled
 from vicinal.values.job import Job
 from vicinal.values.table import Array
 
@@ -20,13 +20,17 @@ Search = Callable[[Array, Job], Found]
 MOST_QUERIES = 8
 MOST_NEIGHBORS = 256
 
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
 
 @dataclass(eq=False)
 class _Rider:
     queries: Array
     job: Job
     found: Found | None = None
-    turn: threading.Lock = field(default_factory=threading.Lock)
+    turn: SimpleQueue[None] = field(default_factory=SimpleQueue)
 
 
 class _SharedJob(Job):
@@ -42,55 +46,48 @@ class _SharedJob(Job):
 
 
 class SharedScans:
+    """Riders stay in line until they have an answer or give up. The first scans for all who are there."""
+
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._waiting: dict[Hashable, list[_Rider]] = {}  # A key is here while a scan runs for it.
+        self._lines: dict[Hashable, list[_Rider]] = {}
 
     def search(self, key: Hashable, search: Search, queries: Array, job: Job) -> Found:
         """`search(queries, job)`, perhaps by a caller that gave the same key."""
-        me = _Rider(queries, job)
-        me.turn.acquire()
-        with self._lock:
-            must_wait = key in self._waiting
-            self._waiting.setdefault(key, []).append(me)
+        me, key = _Rider(queries, job), (key, os.getpid())  # Those in line do not survive a fork.
         try:
-            if must_wait:
-                me.turn.acquire()
-        except BaseException:
-            # It may be next to lead, and those behind it must not wait forever.
+            with _lock:
+                line = self._lines.setdefault(key, [])
+                line.append(me)
+            if line[0] is not me:
+                me.turn.get()
+            if me.found is None:
+                _scan_for([me, *(rider for rider in self._lines.get(key, []) if rider is not me)], search)
+                self._leave(key, me)
+        except BaseException:  # Ctrl-C can land anywhere above, even halfway through leaving.
             job.cancel()
-            threading.Thread(target=self._stand_in, args=(me, key, search), daemon=True).start()
+            self._leave(key, me)
             raise
-        if me.found is None:
-            self._lead(me, key, search)
         job.check()
         assert me.found is not None
         return me.found
 
-    def _stand_in(self, me: _Rider, key: Hashable, search: Search) -> None:
-        me.turn.acquire()
-        if me.found is None:
-            with suppress(Cancelled):
-                self._lead(me, key, search)
+    def _leave(self, key: Hashable, me: _Rider) -> None:
+        """Wake those who have an answer, and the next to scan. Doing so twice is harmless."""
+        with _lock:
+            line = self._lines.get(key, [])
+            staying = [rider for rider in line if rider is not me and rider.found is None]
+            for rider in [*staying[:1], *(rider for rider in line if rider.found is not None)]:
+                rider.turn.put(None)
+            if staying:
+                self._lines[key] = staying
+            else:
+                self._lines.pop(key, None)
 
-    def _lead(self, me: _Rider, key: Hashable, search: Search) -> None:
-        with self._lock:
-            riders, self._waiting[key] = self._waiting[key], []
-        try:
-            if len(riders) == 1:
-                me.found = search(me.queries, me.job)
-                return
-            found, start = search(np.concatenate([rider.queries for rider in riders]), _SharedJob(riders)), 0
-            for rider in riders:
-                rider.found = found.of_queries(slice(start, start := start + len(rider.queries)))
-        finally:
-            with self._lock:
-                # If the scan failed, the others go again.
-                self._waiting[key][:0] = [rider for rider in riders[1:] if rider.found is None]
-                if self._waiting[key]:
-                    self._waiting[key][0].turn.release()
-                else:
-                    del self._waiting[key]
-            for rider in riders[1:]:
-                if rider.found is not None:
-                    rider.turn.release()
+
+def _scan_for(riders: list[_Rider], search: Search) -> None:
+    if len(riders) == 1:
+        riders[0].found = search(riders[0].queries, riders[0].job)
+        return
+    found, start = search(np.concatenate([rider.queries for rider in riders]), _SharedJob(riders)), 0
+    for rider in riders:
+        rider.found = found.of_queries(slice(start, start := start + len(rider.queries)))

@@ -161,3 +161,8 @@ def test_texts_that_look_alike_stay_apart(api, form):
     labels = ["a", "a ", "a\0", "A", "é", "e\u0301", "nan", "None", "😀"]
     rows = np.arange(len(labels))[:, np.newaxis]
     assert api.fit(rows, labels=form(labels)).predict(rows, k=1).values.tolist() == labels
+
+
+def test_a_true_cell_is_one_whatever_its_byte(api):
+    rows = np.array([[255, 0], [1, 2], [0, 0]], np.uint8).view(bool)
+    assert api.fit(rows, metric="manhattan").query(rows[0], k=3).distances.tolist() == [[0, 1, 1]]

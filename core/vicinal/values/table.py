@@ -30,6 +30,9 @@ class Table:
     names: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
+        if self.values.dtype == bool and (octets := self.values.view(np.uint8)).max(initial=0) > 1:
+            # Any byte but 0 is true (Pillow writes 255), and kernels read the bytes.
+            object.__setattr__(self, "values", octets > 0)
         if self.names is None:
             return
         if len(self.names) != self.columns:

@@ -145,3 +145,9 @@ def test_a_mean_holds_where_the_sum_of_the_targets_would_overflow(api):
 def test_a_vote_can_be_taken_under_another_metric(api, crowd):
     model = api.fit(crowd.rows, labels=crowd.groups, metric="manhattan")
     assert model.predict([150, 45], k=3, metric="cosine").values.tolist() == ["adult"]
+
+
+def test_the_mean_of_the_largest_floats_is_finite(api):
+    points, ends = np.random.default_rng(0).random((60, 2)), np.finfo(float).max * np.array([1, -1])
+    model = api.fit(points[:20], targets=np.tile(ends, (20, 1)))
+    np.testing.assert_allclose(model.predict(points[20:], 7, weights="distance").values / ends, 1, rtol=1e-14)

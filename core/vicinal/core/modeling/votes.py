@@ -9,6 +9,7 @@ from vicinal.values.requests import TIES, Vote
 from vicinal.values.table import Array
 
 _WEIGHTED, _RANDOM = TIES.index("weighted"), TIES.index("random")
+_LARGEST = np.finfo(np.float64).max
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
 
 
@@ -73,7 +74,8 @@ def _average(weights: Array, targets: Array, means: Array) -> None:
                 for voter in range(weights.shape[1]):
                     total += weights[query, voter] * (targets[query, voter, column] * shrink)
                     weight += weights[query, voter]
-                means[query, column] = total / weight / shrink
+                # Rounding can carry the mean of the largest floats just past them.
+                means[query, column] = min(max(total / weight / shrink, -_LARGEST), _LARGEST)
                 if np.isfinite(total):
                     break
 

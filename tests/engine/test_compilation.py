@@ -1,5 +1,6 @@
 """Compilation is cached, and never lands on a request."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from vicinal import core
+from vicinal.core import warming
 from vicinal.core.machine import cache
 
 AFTER_WARMING = """
@@ -46,6 +48,33 @@ def test_nothing_compiles_after_warming_up():
     subprocess.run(
         [sys.executable, "-c", AFTER_WARMING], cwd=Path(__file__).parents[2], check=True, timeout=300
     )
+
+
+def test_another_installation_says_that_it_compiles(tmp_path, monkeypatch):
+    monkeypatch.setattr(warming, "cache_directory", lambda _: tmp_path)
+    said = []
+    for place in ("one", "one", "another"):
+        monkeypatch.setattr(warming, "__file__", place)
+        core.warm_up(said.append)
+    assert len(said) == 2
+
+
+def test_a_damaged_cache_is_mended(tmp_path):
+    script = """
+from vicinal import core
+from vicinal.core.machine.kernels import KERNELS
+print(core.pairwise([[0, 0]], [[3, 4]]).item(), any(each.stats.cache_misses for each in KERNELS))
+"""
+
+    def distance_and_whether_compiled():
+        settings = os.environ | {"VICINAL_CACHE_DIR": str(tmp_path)}
+        return subprocess.check_output([sys.executable, "-c", script], env=settings, text=True, timeout=300)
+
+    assert distance_and_whether_compiled() == "5.0 True\n"
+    for path in filter(Path.is_file, tmp_path.rglob("*")):
+        os.truncate(path, path.stat().st_size // 2)
+    assert distance_and_whether_compiled() == "5.0 True\n"
+    assert distance_and_whether_compiled() == "5.0 False\n"
 
 
 @pytest.fixture

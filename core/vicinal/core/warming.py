@@ -1,5 +1,7 @@
 """Compiling or loading all machine code ahead of time, so that none of that lands on a request."""
 
+import hashlib
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -31,7 +33,9 @@ _DENSITY_METHODS = (
 def warm_up(announce: Callable[[str], None] | None = None) -> None:
     """Run a tiny job down every path. `announce` is told first if that means compiling."""
     directory = cache_directory(__name__)
-    marker = directory and directory / f"warm-{chosen_cpu().model}-{chosen_cpu().name}"
+    # numba compiles anew for each Python, and for each place where the package is installed.
+    setup = repr((chosen_cpu(), sys.version_info[:2], __file__))
+    marker = directory and directory / f"warm-{hashlib.sha256(setup.encode()).hexdigest()[:12]}"
     if announce and not (marker and marker.exists()):
         kept = (
             f"once; it is kept in {cache_root()}"

@@ -1,12 +1,14 @@
 """The settings that every numba function shares, and the way it calls a routine."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 from vicinal.core.machine.cache import cache_directory
@@ -20,14 +22,32 @@ _OPTIONS = {"fastmath": False, "error_model": "numpy", "_nrt": False, "no_cfunc_
 KERNELS: list[Any] = []
 
 
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """A damaged file or a full disk only costs time. numba's own cache would fail every start."""
+
+    def load_overload(self, *key: Any) -> Any:
+        try:
+            return super().load_overload(*key)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *entry: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*entry)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL, and is cached."""
-    directory, usual = cache_directory(function.__module__), numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(directory)  # numba has no setting for one function's cache.
-    try:
-        KERNELS.append(numba.njit(function, nogil=True, cache=directory is not None, **_OPTIONS))
-    finally:
-        numba.config.CACHE_DIR = usual
+    KERNELS.append(numba.njit(function, nogil=True, **_OPTIONS))
+    if directory := cache_directory(function.__module__):
+        # numba has no setting for one function's cache.
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(directory)
+        try:
+            KERNELS[-1]._cache = _ForgivingCache(function)
+        finally:
+            numba.config.CACHE_DIR = usual
     return cast(Function, KERNELS[-1])
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,6 +23,7 @@ Floats: TypeAlias = Annotated[Pointer, F32]
 Words: TypeAlias = Annotated[Pointer, I32]
 Longs: TypeAlias = Annotated[Pointer, I64]
 
+_DIGEST_BYTES = hashlib.sha256().digest_size
 _engines: list[Any] = []  # Code lives as long as the engine that loaded it.
 
 
@@ -38,9 +38,7 @@ def routine(function: Callable[..., Value | None], cpu: Cpu, *variant: Any) -> i
         machine = _target_machine(cpu)
         directory, key = cache_directory(function.__module__), f"{machine.triple} {cpu.model} {cpu.features}"
         path = directory and directory / f"{symbol}-{hashlib.sha256(key.encode()).hexdigest()[:12]}.o"
-        if path and path.exists():
-            code = path.read_bytes()
-        else:
+        if not (code := _load(path) if path else None):
             code = _compile(_trace(symbol, function, (cpu, *variant)), machine)
             if path:
                 _save(code, path)
@@ -85,11 +83,19 @@ def _compile(traced: Any, machine: Any) -> bytes:
     return bytes(machine.emit_object(module))
 
 
+def _load(path: Path) -> bytes | None:
+    """The code, if it is there and whole. A damaged file would crash the process."""
+    with suppress(OSError):
+        saved = path.read_bytes()
+        digest, code = saved[:_DIGEST_BYTES], saved[_DIGEST_BYTES:]
+        if hashlib.sha256(code).digest() == digest:
+            return code
+    return None
+
+
 def _save(code: bytes, path: Path) -> None:
     """Publish the file whole or not at all. A full disk only costs the next start some time."""
     with suppress(OSError):
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-            draft.write(code)
-            draft.flush()
-            os.fsync(draft.fileno())
+            draft.write(hashlib.sha256(code).digest() + code)
         Path(draft.name).replace(path)

@@ -204,7 +204,7 @@ def test_the_async_client_raises_the_same_errors_even_in_the_middle_of_an_upload
     client.fit("m", ROWS)
 
     async def main():
-        async with AsyncClient(client.address) as twin, AsyncClient(silent_address) as lost:
+        async with AsyncClient(client.address) as twin, AsyncClient(silent_address, retry_seconds=0) as lost:
             with pytest.raises(NotFound):
                 await twin.model("other")
             for _ in range(50):

@@ -84,7 +84,11 @@ def test_a_signal_lets_calls_finish_and_refuses_new_ones(start_server, number):
         except VicinalError as error:
             return isinstance(error, Unavailable)
 
-    with Client(server.address) as client, Client(server.address) as newcomer, ThreadPoolExecutor() as pool:
+    with (
+        Client(server.address) as client,
+        Client(server.address, retry_seconds=0) as newcomer,
+        ThreadPoolExecutor() as pool,
+    ):
         upload = pool.submit(client.fit, "m", np.zeros((40_000, 100)), progress=pause_halfway)
         assert halfway.wait(30)
         assert get(server.admin_url, "/readyz")[0] == 200

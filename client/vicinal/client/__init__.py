@@ -2,6 +2,7 @@
 
 from vicinal.client.async_twin import AsyncClient, AsyncModel
 from vicinal.client.client import Client
+from vicinal.client.tls import Tls
 from vicinal.values.changes import StoredRows
 from vicinal.values.clustering import Clustering
 from vicinal.values.diagnosis import Breach, Diagnosis
@@ -43,6 +44,7 @@ __all__ = [
     "Prediction",
     "ServerInfo",
     "StoredRows",
+    "Tls",
     "Tuning",
     "Unauthenticated",
     "Unavailable",

@@ -1,7 +1,7 @@
 """The async twin of the client. Do not edit: `make generate` writes it from the sync source."""
 
 # ruff: noqa: E501
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
@@ -10,8 +10,9 @@ import numpy as np
 
 from vicinal.client.channel import Channel
 from vicinal.client.endpoint import DEFAULT_ADDRESS, Endpoint
-from vicinal.client.progress import Upload
+from vicinal.client.progress import Messages, Upload
 from vicinal.client.remote import _LIKELY_HITS_IN_RADIUS, _UNARY_HITS, _UNARY_PREDICTIONS, _UNARY_ROWS
+from vicinal.client.tls import Tls
 from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
@@ -35,8 +36,9 @@ from vicinal.values.tuning import DEFAULT_FOLDS, TuneRequest, Tuning
 from vicinal.values.where import as_where
 from vicinal.wire import changes, clustering, modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
-from vicinal.wire.framing import Part, one_message, stream_messages
+from vicinal.wire.framing import Part, one_message
 from vicinal.wire.limits import model_name
+from vicinal.wire.pem import File
 from vicinal.wire.rpcs import Rpc
 from vicinal.wire.status import ReplyTooLarge
 
@@ -314,9 +316,9 @@ class AsyncConnection:
         if short_reply and (message := one_message(parts)) is not None:
             with suppress(ReplyTooLarge):
                 return rpc.reply.read(await self.channel.async_unary(rpc.name, message))
-        return await self.exchange(rpc, stream_messages(parts))
+        return await self.exchange(rpc, Messages(parts))
 
-    async def exchange(self, rpc: Rpc, request: Iterator[bytes], progress: Progress | None = None) -> Reader:
+    async def exchange(self, rpc: Rpc, request: Messages, progress: Progress | None = None) -> Reader:
         """Make a streaming call, and read the whole reply, after any reports that the request asked for."""
         messages = self.channel.async_stream(rpc.stream_name, request)
         try:
@@ -368,7 +370,7 @@ class AsyncRemoteModel:
         return await async_open_table(self._connection, self._name, request)
 
     async def tune(self, request: TuneRequest, progress: Progress | None) -> Tuning:
-        sent = stream_messages(modeling.write_tune(self._name, request, progress is not None))
+        sent = Messages(modeling.write_tune(self._name, request, progress is not None))
         return modeling.read_tuning(await self._connection.exchange(rpcs.TUNE, sent, progress))
 
     async def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
@@ -383,7 +385,7 @@ async def async_fetch_groups(
     connection: AsyncConnection, model: str | None, request: ClusterRequest, progress: Progress | None
 ) -> Clustering:
     """Always by stream: a unary reply that turned out too large would have to be worked out twice."""
-    sent = stream_messages(clustering.write_request(model, request, progress is not None))
+    sent = Messages(clustering.write_request(model, request, progress is not None))
     reply = await connection.exchange(rpcs.CLUSTER, sent, progress)
     return clustering.read_result(reply, request.method)
 
@@ -391,7 +393,7 @@ async def async_fetch_groups(
 async def async_open_table(
     connection: AsyncConnection, model: str | None, request: PairwiseRequest
 ) -> AsyncDistanceTable:
-    sent = stream_messages(requests.write_pairwise(model, request))
+    sent = Messages(requests.write_pairwise(model, request))
     messages = connection.channel.async_stream(rpcs.PAIRWISE.stream_name, sent)
     reply = rpcs.PAIRWISE.reply.read_first(await anext(messages))
     download = AsyncTableDownload(reply, messages)
@@ -417,10 +419,26 @@ class AsyncTableDownload:
 
 
 class AsyncClient:
-    """Calls the server at `address`, allowing each call `timeout` seconds, or without one, any time."""
+    """Calls the server at `address`, allowing each call `timeout` seconds, or without one, any time.
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
-        self._connection = AsyncConnection(Endpoint(address, timeout))
+    `token` is text, or a function that gives the current one. `tls` is True, the path of the authority's
+    certificate, or a `Tls`; False lets a token go to another machine unencrypted. A call is tried again for
+    `retry_seconds`: by default 30 while the server is busy, and 2 while it is out of reach.
+    """
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        token: str | Callable[[], str] | None = None,
+        tls: Tls | bool | File = None,
+        timeout: float | None = None,
+        retry_seconds: float | None = None,
+    ) -> None:
+        endpoint = Endpoint(address, timeout, retry_seconds, token, Tls.of(tls))
+        if tls is None:
+            endpoint.require_private()
+        self._connection = AsyncConnection(endpoint)
 
     async def __aenter__(self) -> Self:
         return self
@@ -473,7 +491,7 @@ class AsyncClient:
         else:
             upload = Upload(parts, len(request.rows), progress)
             try:
-                await self._connection.exchange(rpcs.FIT, iter(upload))
+                await self._connection.exchange(rpcs.FIT, upload)
             except VicinalError:
                 upload.raise_failure()
                 raise

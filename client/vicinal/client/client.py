@@ -7,6 +7,7 @@ from vicinal.client.connection import Connection
 from vicinal.client.endpoint import DEFAULT_ADDRESS, Endpoint
 from vicinal.client.progress import Upload
 from vicinal.client.remote import RemoteModel, fetch_groups, open_table
+from vicinal.client.tls import Tls
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.errors import VicinalError
@@ -20,13 +21,30 @@ from vicinal.values.results import ModelInfo, ServerInfo
 from vicinal.values.table import Array
 from vicinal.wire import replies, requests, rpcs
 from vicinal.wire.limits import model_name
+from vicinal.wire.pem import File
 
 
 class Client:
-    """Calls the server at `address`, allowing each call `timeout` seconds, or without one, any time."""
+    """Calls the server at `address`, allowing each call `timeout` seconds, or without one, any time.
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
-        self._connection = Connection(Endpoint(address, timeout))
+    `token` is text, or a function that gives the current one. `tls` is True, the path of the authority's
+    certificate, or a `Tls`; False lets a token go to another machine unencrypted. A call is tried again for
+    `retry_seconds`: by default 30 while the server is busy, and 2 while it is out of reach.
+    """
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        token: str | Callable[[], str] | None = None,
+        tls: Tls | bool | File = None,
+        timeout: float | None = None,
+        retry_seconds: float | None = None,
+    ) -> None:
+        endpoint = Endpoint(address, timeout, retry_seconds, token, Tls.of(tls))
+        if tls is None:
+            endpoint.require_private()
+        self._connection = Connection(endpoint)
 
     def __enter__(self) -> Self:
         return self
@@ -79,7 +97,7 @@ class Client:
         else:
             upload = Upload(parts, len(request.rows), progress)
             try:
-                self._connection.exchange(rpcs.FIT, iter(upload))
+                self._connection.exchange(rpcs.FIT, upload)
             except VicinalError:
                 upload.raise_failure()
                 raise

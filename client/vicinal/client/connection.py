@@ -1,13 +1,14 @@
 """Requests and replies of any size, over one channel."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 
 from vicinal.client.channel import Channel
 from vicinal.client.endpoint import Endpoint
+from vicinal.client.progress import Messages
 from vicinal.values.job import Progress
 from vicinal.wire.formats import Reader
-from vicinal.wire.framing import Part, one_message, stream_messages
+from vicinal.wire.framing import Part, one_message
 from vicinal.wire.rpcs import Rpc
 from vicinal.wire.status import ReplyTooLarge
 
@@ -22,9 +23,9 @@ class Connection:
         if short_reply and (message := one_message(parts)) is not None:
             with suppress(ReplyTooLarge):
                 return rpc.reply.read(self.channel.unary(rpc.name, message))
-        return self.exchange(rpc, stream_messages(parts))
+        return self.exchange(rpc, Messages(parts))
 
-    def exchange(self, rpc: Rpc, request: Iterator[bytes], progress: Progress | None = None) -> Reader:
+    def exchange(self, rpc: Rpc, request: Messages, progress: Progress | None = None) -> Reader:
         """Make a streaming call, and read the whole reply, after any reports that the request asked for."""
         messages = self.channel.stream(rpc.stream_name, request)
         try:

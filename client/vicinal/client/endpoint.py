@@ -1,14 +1,17 @@
 """Where a server is, how to reach it, and how to report that a call to it failed."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from grpc import StatusCode
 
+from vicinal.client.tls import Tls
 from vicinal.values.errors import InvalidInput, VicinalError, quoted
 from vicinal.values.options import real_number
 from vicinal.wire.status import REASON_KEY, Status, error_of
+from vicinal.wire.tokens import TOKEN_KEY, checked_token
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 
@@ -20,15 +23,37 @@ _LONGEST_TIMEOUT = 1e9  # gRPC takes a deadline that overflows as one that has p
 class Endpoint:
     address: str
     timeout: float | None
+    retry_seconds: float | None
+    token: str | Callable[[], str] | None = field(repr=False)
+    tls: Tls | None
 
     def __post_init__(self) -> None:
         if not isinstance(self.address, str) or not self.address or not self.address.isprintable():
             raise InvalidInput(f"a server's address is HOST:PORT, not {quoted(self.address)}")
         if self.timeout is not None and not 0 < real_number("timeout", self.timeout) <= _LONGEST_TIMEOUT:
             raise InvalidInput(f"timeout must be a number of seconds above 0, or None, not {self.timeout}")
+        if self.retry_seconds is not None and real_number("retry_seconds", self.retry_seconds) < 0:
+            raise InvalidInput(f"retry_seconds must be 0 or more, or None, not {self.retry_seconds}")
+        if not callable(self.token):
+            self.metadata()
 
-    def channel_options(self) -> list[tuple[str, int]]:
+    def require_private(self) -> None:
+        if self.token is not None and not _THIS_MACHINE.fullmatch(self.address):
+            raise InvalidInput(
+                f"the token would travel to {self.address} unencrypted: use TLS (tls=, or --tls), "
+                "or accept that with tls=False (--no-tls)"
+            )
+
+    def metadata(self) -> tuple[tuple[str, str]] | None:
+        if self.token is None:
+            return None
+        token = checked_token(self.token() if callable(self.token) else self.token, "`token`")
+        return ((TOKEN_KEY, f"Bearer {token}"),)
+
+    def channel_options(self) -> list[tuple[str, int | str]]:
+        server_name = self.tls and self.tls.server_name
         return [
+            *([("grpc.ssl_target_name_override", server_name)] if server_name else []),
             ("grpc.enable_http_proxy", not _THIS_MACHINE.fullmatch(self.address)),
             # Calls fail at once until the next attempt to connect, so a server that is back is tried soon,
             ("grpc.initial_reconnect_backoff_ms", 100),
@@ -44,10 +69,15 @@ class Endpoint:
         """The error to raise for a failed gRPC call."""
         code, message = failure.code(), failure.details() or ""
         reason = next((value for key, value in failure.trailing_metadata() or () if key == REASON_KEY), "")
+        if reason:
+            return error_of(Status(code, message, reason))
         if code is StatusCode.UNAVAILABLE:
-            message = f"no server answers at {self.address}: is `vicinal serve` running there? ({message})"
+            how = "without TLS" if self.tls is None else "with TLS, and does each end trust the other"
+            message = (
+                f"no server answers at {self.address}: is `vicinal serve` running there, {how}? ({message})"
+            )
         elif code is StatusCode.DEADLINE_EXCEEDED and self.timeout is not None:
             message = f"the server at {self.address} did not answer within the timeout of {self.timeout:g} s"
-        elif not reason:
+        else:
             message = f"the call to {self.address} failed with {code.name}: {message}"
         return error_of(Status(code, message, reason))

@@ -1,20 +1,31 @@
-"""Reports of how much of a fit has been sent."""
+"""A request's messages, and reports of how much of a fit has been sent."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from vicinal.wire.framing import Part, stream_messages
 
 
-class Upload:
+class Messages:
+    """Each attempt at a call goes through them afresh."""
+
+    def __init__(self, parts: Iterable[Part]) -> None:
+        self._parts = list(parts)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return stream_messages(self._parts)
+
+
+class Upload(Messages):
     """A fit's messages, which report the share of their bytes that has gone as a number of rows."""
 
-    def __init__(self, parts: Sequence[Part], rows: int, report: Callable[[int, int], None]) -> None:
-        self._parts, self._rows, self._report = parts, rows, report
+    def __init__(self, parts: Iterable[Part], rows: int, report: Callable[[int, int], None]) -> None:
+        super().__init__(parts)
+        self._rows, self._report = rows, report
         self._failure: Exception | None = None
 
     def __iter__(self) -> Iterator[bytes]:
         sent, size = 0, sum(len(part.content) for part in self._parts)
-        for message in stream_messages(self._parts):
+        for message in super().__iter__():
             try:
                 self._report(min(self._rows * sent // size, self._rows - 1), self._rows)
             except Exception as failure:  # This is gRPC's thread, where the caller would never see it.

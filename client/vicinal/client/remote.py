@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from vicinal.client.connection import Connection
+from vicinal.client.progress import Messages
 from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
 from vicinal.values.clustering import Clustering, ClusterRequest
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
@@ -13,7 +14,6 @@ from vicinal.values.table import Array
 from vicinal.values.tuning import TuneRequest, Tuning
 from vicinal.wire import changes, clustering, modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
-from vicinal.wire.framing import stream_messages
 
 # A unary call is quicker than a stream, but is made twice if its reply turns out too large.
 _UNARY_HITS = 200_000
@@ -59,7 +59,7 @@ class RemoteModel:
         return open_table(self._connection, self._name, request)
 
     def tune(self, request: TuneRequest, progress: Progress | None) -> Tuning:
-        sent = stream_messages(modeling.write_tune(self._name, request, progress is not None))
+        sent = Messages(modeling.write_tune(self._name, request, progress is not None))
         return modeling.read_tuning(self._connection.exchange(rpcs.TUNE, sent, progress))
 
     def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
@@ -74,13 +74,13 @@ def fetch_groups(
     connection: Connection, model: str | None, request: ClusterRequest, progress: Progress | None
 ) -> Clustering:
     """Always by stream: a unary reply that turned out too large would have to be worked out twice."""
-    sent = stream_messages(clustering.write_request(model, request, progress is not None))
+    sent = Messages(clustering.write_request(model, request, progress is not None))
     reply = connection.exchange(rpcs.CLUSTER, sent, progress)
     return clustering.read_result(reply, request.method)
 
 
 def open_table(connection: Connection, model: str | None, request: PairwiseRequest) -> DistanceTable:
-    sent = stream_messages(requests.write_pairwise(model, request))
+    sent = Messages(requests.write_pairwise(model, request))
     messages = connection.channel.stream(rpcs.PAIRWISE.stream_name, sent)
     reply = rpcs.PAIRWISE.reply.read_first(next(messages))
     download = TableDownload(reply, messages)

@@ -10,6 +10,7 @@ import click
 
 from vicinal.cli.reading.columns import Roles
 from vicinal.cli.reading.layout import FORMATS, Layout
+from vicinal.cli.remote import Remote
 from vicinal.cli.writing import formats
 from vicinal.cli.writing.output import Output
 from vicinal.cli.writing.picture import Picture
@@ -38,7 +39,7 @@ class Inputs:
     """The model that a command asks, and the queries."""
 
     source: str
-    server: str | None
+    server: Remote | None
     fitting: Fitting
     queries: str | None = None
     row: tuple[str, ...] = ()
@@ -100,8 +101,33 @@ def _layout(name: str, prefix: str = "") -> Decorator:
 
 
 def server(*, required: bool) -> Decorator:
+    """The command gets `server`, a `Remote`, or None if it is not required and not given."""
+
+    def flag(flag: str, text: str, **settings: Any) -> Decorator:
+        variable = "VICINAL" + flag.partition("/")[0][1:].replace("-", "_").upper()
+        return click.option(flag, envvar=variable, show_envvar=True, help=text, **settings)
+
+    def or_none(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def given(server: Remote, **others: Any) -> Any:
+            return command(server=None if server.address is None else server, **others)
+
+        return given
+
+    file = {"type": click.Path(path_type=Path), "metavar": "FILE"}
     text = "The server to ask." if required else "Ask this server, where SOURCE is a model's name."
-    return click.option("--server", metavar="HOST:PORT", required=required, help=text)
+    remote = _group(
+        "server",
+        Remote,
+        click.option("--server", "address", metavar="HOST:PORT", required=required, help=text),
+        flag("--token-file", "Holds the token, in place of VICINAL_TOKEN.", **file),
+        flag("--tls/--no-tls", "Use TLS, or send a token to another machine without it.", default=None),
+        flag("--tls-ca", "Use TLS, and trust this authority alone.", **file),
+        flag("--tls-client-cert", "A certificate, for a server that asks for one.", **file),
+        flag("--tls-client-key", "That certificate's key.", **file),
+        flag("--tls-server-name", "The name in the server's certificate.", metavar="NAME"),
+    )
+    return lambda command: remote(or_none(command))
 
 
 def metrics(text: str) -> Decorator:

@@ -89,7 +89,7 @@ def open_source(inputs: Inputs) -> Iterator[Source]:
         if inputs.server is None:
             yield _from_file(inputs, sheet, stack)
         else:
-            yield _from_server(inputs, sheet, stack.enter_context(Client(inputs.server)))
+            yield _from_server(inputs, sheet, stack.enter_context(inputs.server.connect()))
 
 
 def for_comparing(inputs: Inputs, metrics: Sequence[str]) -> Inputs:

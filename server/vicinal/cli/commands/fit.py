@@ -2,6 +2,7 @@ import click
 
 from vicinal.cli import flags
 from vicinal.cli.console import note
+from vicinal.cli.remote import Remote
 from vicinal.values.errors import AlreadyExists, quoted
 
 
@@ -11,7 +12,7 @@ from vicinal.values.errors import AlreadyExists, quoted
 @flags.server(required=True)
 @click.option("--replace", is_flag=True, help="Take the place of a model of this name.")
 @flags.fitting
-def fit(name: str, file: str, server: str, replace: bool, fitting: flags.Fitting) -> None:
+def fit(name: str, file: str, server: Remote, replace: bool, fitting: flags.Fitting) -> None:
     """Store a file's rows on a server, as the model NAME.
 
     FILE is CSV, TSV, Parquet, JSON Lines, Excel or .npy, or - for standard input.
@@ -24,11 +25,10 @@ def fit(name: str, file: str, server: str, replace: bool, fitting: flags.Fitting
     from vicinal.cli.fitting import read_training
     from vicinal.cli.reading.files import open_sheet
     from vicinal.cli.source import refuse_ids, refuse_plugins
-    from vicinal.client import Client
 
     refuse_ids(fitting.roles.id)
     refuse_plugins(fitting.metric_plugin)
-    with Client(server) as client:
+    with server.connect() as client:
         # Asking first spares the wait for a large file.
         if name in [model.name for model in client.models()] and not replace:
             raise AlreadyExists(f"there is already a model named {quoted(name)}: --replace fits it again")

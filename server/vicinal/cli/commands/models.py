@@ -2,6 +2,7 @@ import click
 import numpy as np
 
 from vicinal.cli import flags
+from vicinal.cli.remote import Remote
 from vicinal.cli.writing.output import Output
 
 _SHOWN = (
@@ -22,15 +23,14 @@ _SHOWN = (
 @click.command()
 @flags.server(required=True)
 @flags.output
-def models(server: str, output: Output) -> None:
+def models(server: Remote, output: Output) -> None:
     """List the models on a server.
 
     \b
     Example:
       vicinal models --server 127.0.0.1:50051
     """
-    from vicinal.client import Client
 
-    with Client(server) as client:
+    with server.connect() as client:
         found = client.models()
     output.write(_SHOWN, [[np.array([getattr(info, name) for info in found], object) for name in _SHOWN]])

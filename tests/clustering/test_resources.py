@@ -1,6 +1,7 @@
 """Memory, threads, progress and refusals, for the methods that hold centers or a table."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from vicinal import core
 from vicinal.client import InvalidInput, LimitExceeded
 from vicinal.core.clustering import kmedoids
 from vicinal.core.machine import room
+from vicinal.server import embedded
+from vicinal.values.memory import UNLIMITED
 
 OPTIONS = {
     "complete": {"n_clusters": 7},
@@ -88,9 +91,7 @@ def test_no_table_of_all_pairs_is_held(method):
 @pytest.mark.parametrize("method", ["complete", "average"])
 def test_a_table_past_the_machines_memory_is_refused_before_it_is_made(api, method):
     def refused():
-        with pytest.raises(
-            LimitExceeded, match=r"2,000,000 rows holds a table of 16,000\.1 GB.*single.*ward"
-        ):
+        with pytest.raises(LimitExceeded, match=r"2,000,000 rows holds a table of 14\.55 TiB.*single.*ward"):
             api.cluster(np.zeros((2_000_000, 1), np.uint8), method, n_clusters=2)
 
     assert peak_of(refused) < 100e6
@@ -111,17 +112,28 @@ def test_kmedoids_samples_when_its_table_would_not_fit(api, leave_free, monkeypa
         api.cluster(rows, "kmedoids", n_clusters=500)
 
 
+def test_a_servers_memory_limit_holds_too():
+    rows = normal(6500, 2)
+    with embedded(memory_limit="600MiB") as client:
+        with pytest.raises(LimitExceeded, match=r"table of 161\.\d+ MiB, and there is memory for 14"):
+            client.cluster(rows, "average", n_clusters=2)
+        assert client.cluster(rows, "kmedoids", n_clusters=1).sampled
+        with pytest.raises(LimitExceeded, match="ward linkage of 1,000,000 × 2 needs"):
+            client.cluster(np.zeros((10**6, 2), np.uint8), "ward", n_clusters=2)
+
+
 def test_a_map_that_would_not_fit_is_refused(leave_free):
     leave_free(10**7)
-    with pytest.raises(LimitExceeded, match=r"take 64\.0 MB in 100 columns, and there is memory for 8\.0 MB"):
+    with pytest.raises(LimitExceeded, match=r"take 61\.04 MiB in 100 columns, .* memory for 7\.63 MiB"):
         core.cluster(normal(5, 100), "som", grid=(100, 100))
 
 
 def test_two_calls_cannot_count_on_the_same_memory(leave_free):
     leave_free(1000)
-    with room.room_for(600) as first, room.room_for(600) as second, room.room_for(1) as third:
+    room_for = partial(room.room_for, what="a table", loan=UNLIMITED)
+    with room_for(600) as first, room_for(600) as second, room_for(1) as third:
         assert (first, second, third) == (800, 200, 200)
-    with room.room_for(600) as later:
+    with room_for(600) as later:
         assert later == 800
 
 

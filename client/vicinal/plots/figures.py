@@ -10,6 +10,9 @@ from vicinal.values.errors import InvalidInput
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+COLORS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "gold", "C8", "C9")
+"""matplotlib's own, but for gray, which is left for noise."""
+
 _FORMATS = ("png", "svg")
 _LONGEST_TEXT = 40
 
@@ -19,6 +22,10 @@ def new_figure(width: float = 8, height: float = 6) -> "Figure":
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height), dpi=150, layout="constrained")
+
+
+def color_of(group: int) -> str:
+    return COLORS[group % len(COLORS)]
 
 
 def literal(value: object, longest: int = _LONGEST_TEXT) -> str:

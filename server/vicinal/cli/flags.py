@@ -218,6 +218,17 @@ inputs = _group(
 source = _group("inputs", Inputs, click.argument("source"), server(required=False), fitting)
 """The inputs of a command that takes no queries."""
 
+source_and_init = _group(
+    "inputs",
+    Inputs,
+    click.argument("source"),
+    click.option("--init", "queries", metavar="FILE", help="kmeans: start from the centers in this file."),
+    server(required=False),
+    fitting,
+    _layout("queries_layout", "init-"),
+)
+"""The inputs of `cluster`, whose starting centers are read as queries are."""
+
 INPUTS_HELP = (
     "SOURCE and QUERIES are CSV, TSV, Parquet, JSON Lines, Excel or .npy files, or - for standard input. "
     "The flags from --input-format to --sheet describe SOURCE; each has a twin for QUERIES, "

@@ -57,6 +57,10 @@ class Source:
             return [f"{stem}_{place + 1}" for place in range(outcomes.shape[1])]
         return [f"{stem}_{self.training.sheet.columns[column]}" for column in self.training.choice.targets]
 
+    def require_unchanged(self, version: int) -> None:
+        if version != self.info.version:
+            raise Unavailable("the model changed while it was being asked: run the command again")
+
     def in_batches(self, title: str, ask: Callable[[slice], _Answer]) -> Iterator[tuple[slice, _Answer]]:
         """Ask a moment's worth of queries at a time, and at least once, so that options are checked."""
         total, start, size = len(self.query_names()), 0, _FIRST_BATCH
@@ -64,8 +68,7 @@ class Source:
             while True:
                 span, began = slice(start, min(start + size, total)), monotonic()
                 answer = ask(span)
-                if answer.version != self.info.version:
-                    raise Unavailable("the model changed while it was being asked: run the command again")
+                self.require_unchanged(answer.version)
                 yield span, answer
                 if (start := span.stop) == total:
                     return

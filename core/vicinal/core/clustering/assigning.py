@@ -30,6 +30,9 @@ from vicinal.core.metrics.pairwise import distances_between
 from vicinal.core.rows.panels import LANES
 from vicinal.values.table import Array
 
+ROW_BYTES = 96
+"""What a method that assigns holds for each row, beside two bytes a cell: labels, gaps, their copies."""
+
 _DOUBTFUL = -1
 _PRODUCTS_PER_TASK = 2**27
 _TABLE_CELLS = 2**18

@@ -12,9 +12,10 @@ import numpy as np
 from vicinal.core.clustering.points import Points
 from vicinal.core.machine.kernels import inner, kernel
 from vicinal.core.machine.memory import aligned
-from vicinal.core.machine.room import in_units, room_for
+from vicinal.core.machine.room import room_for
 from vicinal.core.machine.threads import in_parallel, spans
 from vicinal.values.errors import LimitExceeded
+from vicinal.values.memory import size_text
 from vicinal.values.table import Array
 
 _BAND = 16
@@ -34,11 +35,12 @@ def measure_half(points: Points, method: str) -> HalfTable:
     firsts = rows[::_BAND]
     sizes = _BAND * _RUN * -((firsts - count) // _RUN)
     ends = np.cumsum(sizes)
-    with room_for(size := 8 * int(ends[-1])) as room:
+    size, what = 8 * int(ends[-1]), f"{method} linkage of {count:,} rows"
+    with room_for(size, what, points.job.loan) as room:
         if size > room:
             raise LimitExceeded(
-                f"{method} linkage of {count:,} rows holds a table of {in_units(size)}, and there is memory "
-                f"for {in_units(room)}: use fewer rows, or a method that needs no such table "
+                f"{what} holds a table of {size_text(size)}, and there is memory for {size_text(room)}: "
+                "use fewer rows, or a method that needs no such table "
                 "(single, hdbscan, dbscan or kmedoids; under euclidean also ward, kmeans or som)"
             )
         down = (ends - sizes - firsts * _BAND).repeat(_BAND)[:count] + rows % _BAND * _RUN

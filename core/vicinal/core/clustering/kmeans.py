@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vicinal.core.clustering.assigning import Assigner
+from vicinal.core.clustering.assigning import ROW_BYTES, Assigner
 from vicinal.core.clustering.centers import gaps_to, group_means, require_finite, root_cost, squared_cost
 from vicinal.core.clustering.numbering import by_first_appearance
 from vicinal.core.clustering.points import Points
-from vicinal.core.clustering.seeding import require_distinct, spread_out
+from vicinal.core.clustering.seeding import require_distinct, seeding_bytes, spread_out
 from vicinal.values.clustering import Clustering, Method
 from vicinal.values.table import Array
 
@@ -37,6 +37,7 @@ def _runs(points: Points, method: Method) -> Iterator[_Run]:
     )
     assert groups is not None
     require_distinct(points, groups)
+    points.reserve("kmeans", 3 * points.columns + ROW_BYTES + seeding_bytes(groups))
     if method.init is not None:
         centers = method.init.aligned(points.columns, points.names, "init centers").astype(np.float64)
         require_finite(points.holding(centers).measured(), "an init center, once standardized,")

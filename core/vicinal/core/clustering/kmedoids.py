@@ -8,12 +8,13 @@ import numpy as np
 from vicinal.core.clustering.centers import require_finite
 from vicinal.core.clustering.numbering import by_first_appearance
 from vicinal.core.clustering.points import Points
-from vicinal.core.clustering.seeding import require_distinct, spread_out
+from vicinal.core.clustering.seeding import require_distinct, seeding_bytes, spread_out
 from vicinal.core.clustering.swaps import improved
-from vicinal.core.machine.room import in_units, room_for
+from vicinal.core.machine.room import room_for
 from vicinal.core.machine.threads import spans
 from vicinal.values.clustering import Clustering, Method
 from vicinal.values.errors import LimitExceeded
+from vicinal.values.memory import size_text
 from vicinal.values.table import Array
 
 _BAND = 512
@@ -34,6 +35,7 @@ def kmedoids(points: Points, method: Method) -> Clustering:
     groups, random = method.n_clusters, np.random.default_rng(method.seed or 0)
     assert groups is not None
     require_distinct(points, groups)
+    points.reserve("kmedoids", seeding_bytes(groups))
     with points.job.stage(0, 0.4):
         table = _whole_table(points)
     with points.job.stage(0.4 if table is not None else 0, 1):
@@ -50,7 +52,7 @@ def kmedoids(points: Points, method: Method) -> Clustering:
 
 def _whole_table(points: Points) -> Array | None:
     """None if it would not fit."""
-    with room_for(size := 8 * points.count**2) as room:
+    with room_for(size := 8 * points.count**2, "the table of distances", points.job.loan) as room:
         if size > room:
             return None
         table = np.empty((points.count, points.count))
@@ -76,11 +78,11 @@ def _from_table(points: Points, table: Array, groups: int, random: np.random.Gen
 def _from_samples(points: Points, groups: int, random: np.random.Generator) -> _Choice:
     """Improve the best medoids so far on each of a few samples, and judge the results on all rows."""
     size = min(max(_LEAST_SAMPLE, _ROWS_PER_MEDOID * groups), points.count)
-    with room_for(needed := 8 * size**2) as room:
+    with room_for(needed := 8 * size**2, "a sample's table of distances", points.job.loan) as room:
         if needed > room:
             raise LimitExceeded(
-                f"kmedoids with {groups:,} groups holds a table of {in_units(needed)} for a sample of "
-                f"{size:,} rows, and there is memory for {in_units(room)}: ask for fewer, or use kmeans"
+                f"kmedoids with {groups:,} groups holds a table of {size_text(needed)} for a sample "
+                f"of {size:,} rows, and there is memory for {size_text(room)}: ask for fewer, or use kmeans"
             )
         table, stages = np.empty((size, size)), np.linspace(0, 1, _SAMPLES + 2)
         with points.job.stage(*stages[:2]):

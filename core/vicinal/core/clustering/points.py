@@ -52,6 +52,10 @@ class Points:
     def rows(self) -> Rows:
         return rows_of(self.values, self.paths.cpu, self.scaling)
 
+    def reserve(self, what: str, row_bytes: int) -> None:
+        """Claim working memory until the call ends."""
+        self.job.loan.reserve(self.count * row_bytes, f"{what} of {self.count:,} × {self.columns:,}")
+
     def measured(self, some: slice | Array = slice(None)) -> Array:
         """A float64 copy of some rows, as the metric sees them."""
         return as_measured(self.values[some], self.scaling)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
@@ -29,6 +30,15 @@ def require_distinct(points: Points, groups: int) -> None:
     )
 
 
+def seeding_bytes(groups: int) -> int:
+    """For each row: this table of trials, the last one, and a few vectors."""
+    return 8 * (2 * _trials(groups) + 6)
+
+
+def _trials(groups: int) -> int:
+    return 2 + int(math.log(groups))
+
+
 def spread_out(
     points: Points,
     distances: Callable[[Array], Array],
@@ -42,8 +52,8 @@ def spread_out(
     A few rows are drawn, each as likely as its present cost, and the one that leaves the least cost is
     taken. `distances(positions)` gives a new table from those rows to every row.
     """
-    chosen, trials = kept.tolist() or [int(random.integers(points.count))], 2 + int(math.log(groups))
-    gaps = distances(np.array(chosen)).min(axis=0)
+    chosen, trials = kept.tolist() or [int(random.integers(points.count))], _trials(groups)
+    gaps = reduce(np.minimum, (distances(np.array([row]))[0] for row in chosen))
     for done in range(len(chosen), groups):
         points.job.check()
         points.job.report(done, groups)

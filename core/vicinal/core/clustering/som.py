@@ -10,13 +10,14 @@ import math
 
 import numpy as np
 
-from vicinal.core.clustering.assigning import Assigner
+from vicinal.core.clustering.assigning import ROW_BYTES, Assigner
 from vicinal.core.clustering.centers import gaps_to, group_means, require_finite, squared_cost
 from vicinal.core.clustering.points import Points
-from vicinal.core.machine.room import in_units, room_for
+from vicinal.core.machine.room import room_for
 from vicinal.values.clustering import Clustering, Method
 from vicinal.values.errors import LimitExceeded
 from vicinal.values.job import Job
+from vicinal.values.memory import size_text
 from vicinal.values.table import Array
 
 _EPOCHS = 40
@@ -35,7 +36,8 @@ def som(points: Points, method: Method) -> Clustering:
     grid, epochs = method.grid, method.epochs or _EPOCHS
     assert grid is not None
     units = grid[0] * grid[1]
-    _require_room(grid, points.columns)
+    _require_room(points, grid)
+    points.reserve("the map", (2 + points.values.itemsize) * points.columns + ROW_BYTES)
     random = np.random.default_rng(method.seed or 0)
     chosen = random.choice(points.count, units, replace=units > points.count)
     assigner, centers = Assigner(points), points.values[chosen].astype(np.float64)
@@ -60,16 +62,16 @@ def som(points: Points, method: Method) -> Clustering:
     return Clustering(labels.astype(np.int64), centers=centers, cost=cost)
 
 
-def _require_room(grid: tuple[int, int], columns: int) -> None:
-    units = grid[0] * grid[1]
+def _require_room(points: Points, grid: tuple[int, int]) -> None:
+    units, columns = grid[0] * grid[1], points.columns
     asked = f"a grid of {grid[0]:,} × {grid[1]:,} has {units:,} units"
     if units > _MOST_UNITS:
         raise LimitExceeded(f"{asked}, and the limit is {_MOST_UNITS:,}: use a smaller grid")
-    with room_for(size := 8 * _COPIES * units * columns) as room:
+    with room_for(size := 8 * _COPIES * units * columns, "the map's grid", points.job.loan) as room:
         if size > room:
             raise LimitExceeded(
-                f"{asked}, which take {in_units(size)} in {columns:,} columns, and there is memory for "
-                f"{in_units(room)}: use a smaller grid"
+                f"{asked}, which take {size_text(size)} in {columns:,} columns, and there is memory for "
+                f"{size_text(room)}: use a smaller grid"
             )
 
 

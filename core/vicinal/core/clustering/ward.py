@@ -51,6 +51,7 @@ from vicinal.values.clustering import Clustering, Method
 from vicinal.values.table import Array
 
 _OVERFLOWED = sys.float_info.max  # Stands for an infinite height, so that the chain always finds a group.
+_ROW_BYTES = 200  # The groups' own numbers, the chain and the merges.
 _CELLS_AT_ONCE = 2**26
 _CELLS_COPIED_AT_ONCE = 2**20
 
@@ -71,6 +72,7 @@ class _Groups(NamedTuple):
 
 
 def ward(points: Points, method: Method) -> Clustering:
+    points.reserve("ward linkage", 18 * padded(points.columns) + _ROW_BYTES)
     groups, steps = _singletons(points), _CELLS_AT_ONCE // (points.count * (points.columns + 8))
     edges = run_chain(points.count, lambda *step: _advance(groups, *step), steps, points.job)
     edges.heights[edges.heights == _OVERFLOWED] = math.inf

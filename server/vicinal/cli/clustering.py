@@ -1,0 +1,110 @@
+"""What `vicinal cluster` checks, says, writes and draws."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vicinal import plots
+from vicinal.cli.console import counted, note
+from vicinal.cli.flags import Inputs
+from vicinal.cli.queries import Queries
+from vicinal.cli.source import Source
+from vicinal.cli.writing.output import Output
+from vicinal.cli.writing.picture import Picture
+from vicinal.values.clustering import METHODS, NOISE, OPTIONS, Clustering, Method
+from vicinal.values.errors import InvalidInput
+from vicinal.values.table import Array
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Grid = tuple[int, int] | None
+
+_OPTION = re.compile(rf"(?<!the )'?\b({'|'.join(OPTIONS)})\b'?")
+
+
+def check_options(method: str, options: dict[str, Any], inputs: Inputs) -> None:
+    """Before any file is read, so one center stands in for those of `--init`."""
+    stand_in = {} if inputs.queries is None else {"init": [[0]], "n_clusters": None}
+    try:
+        Method.checked(method, options | stand_in)
+    except InvalidInput as error:
+        raise InvalidInput(_OPTION.sub(lambda name: "--" + name[1].replace("_", "-"), str(error))) from None
+
+
+def check_files(
+    method: str, inputs: Inputs, output: Output, picture: Picture | None, centers: Path | None
+) -> None:
+    output.spare(inputs.source, inputs.queries)
+    if centers:
+        if method not in ("kmeans", "som"):
+            raise InvalidInput(f"--centers is for kmeans and som, not {method}")
+        used = (Path(file).resolve() for file in (inputs.source, inputs.queries, output.output) if file)
+        if centers.resolve() in used:
+            raise InvalidInput(
+                f"--centers would replace {centers}, which this command uses: name another file"
+            )
+        Output(output=centers)
+    if picture:
+        picture.spare(inputs.source, inputs.queries, output.output, centers)
+        if inputs.server and not {"height", "grid"} & set(METHODS[method].needs):
+            raise InvalidInput(f"a plot of {method} shows the rows themselves, so it needs a file as SOURCE")
+
+
+def summarize(found: Clustering, grid: Grid) -> None:
+    groups = np.count_nonzero(np.bincount(found.labels + 1)[1:])
+    said = (
+        f"Used {groups:,} of the map's {counted(grid[0] * grid[1], 'unit')}"
+        if grid
+        else f"Found {counted(groups, 'group')}"
+    )
+    if noise := np.count_nonzero(found.labels == NOISE):
+        said += f", and {counted(noise, 'row')} of noise"
+    note(said + ("." if found.cost is None else f", at a cost of {found.cost:.7g}."))
+    if found.sampled:
+        note("The table of all distances would not fit in memory, so the medoids come from samples.")
+
+
+def write_rows(found: Clustering, source: Source, grid: Grid, output: Output) -> None:
+    """A file's rows with their results; a server's rows go by their ids."""
+    results: dict[str, Array] = {"cluster": found.labels}
+    if found.core is not None:
+        results["core"] = found.core
+    if found.probabilities is not None:
+        results["probability"] = found.probabilities
+    if found.medoids is not None:
+        results["medoid"] = source.names_of(found.medoids)[found.labels]
+    if grid:
+        results["unit_row"], results["unit_column"] = np.divmod(found.labels, grid[1])
+    if (training := source.training) is None:
+        output.write(["id", *results], [[source.query_names(), *results.values()]])
+        return
+    rows = Queries(training.sheet, training.choice.features, None, training.rows, _has_categories(source))
+    blocks = rows.beside([(slice(0, len(found.labels)), list(results.values()))])
+    output.write([*rows.column_names(), *results], blocks)
+
+
+def write_centers(found: Clustering, source: Source, output: Output) -> None:
+    assert found.centers is not None
+    output.write(
+        source.info.feature_names or [f"column_{at + 1}" for at in range(source.info.columns)],
+        [[found.centers]],
+    )
+
+
+def draw(found: Clustering, source: Source, grid: Grid) -> "Figure":
+    training, standardize = source.training, source.info.standardize
+    if found.merges is not None:
+        return plots.dendrogram(found, source.query_names())
+    if grid:
+        return plots.unit_map(found, grid, training and training.rows.labels, standardize=standardize)
+    assert training is not None
+    return plots.scatter(
+        training.rows.table, found, standardize=standardize, categories=_has_categories(source)
+    )
+
+
+def _has_categories(source: Source) -> bool:
+    return source.info.metric == "hamming"

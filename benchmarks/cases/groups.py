@@ -120,7 +120,9 @@ def through_the_client() -> Iterator[Figure]:
         )
     require(np.array_equal(served.answer.centers, engine.answer.centers), "the centers are not core's")
     floor = engine.seconds + stream.seconds
-    yield Figure("kmeans of 100,000 × 64", served.seconds, "core and a bare stream", floor, Target("within", 1.1))
+    yield Figure(
+        "kmeans of 100,000 × 64", served.seconds, "core and a bare stream", floor, Target("within", 1.1)
+    )
 
 
 def memory() -> Iterator[Figure]:

@@ -47,10 +47,13 @@ def scatter(rows: Any, found: Clustering, *, standardize: bool = False, categori
     figure = new_figure()
     axes, size = figure.subplots(), np.clip(15000 / len(shown), 2, 40)
     is_noise, sizes = labels == NOISE, np.bincount(found.labels + 1)
-    style = {"s": size, "rasterized": len(shown) > _PLANE_ROWS}
+    style: dict[str, Any] = {"s": size, "rasterized": len(shown) > _PLANE_ROWS}
     axes.scatter(*values[is_noise].T, color="0.6", marker="x", linewidths=0.7, **style)
-    axes.scatter(*values[~is_noise].T, c=[color_of(label) for label in labels[~is_noise]], lw=0, **style)
-    axes.scatter(*centers.T, s=90 if len(centers) < 50 else 20, marker="P", c="black", edgecolors="white")
+    colors = [color_of(label) for label in labels[~is_noise]]
+    axes.scatter(*values[~is_noise].T, color=colors, linewidths=0, **style)
+    axes.scatter(
+        centers[:, 0], centers[:, 1], 90 if len(centers) < 50 else 20, "black", marker="P", ec="white"
+    )
     if len(sizes) - 1 <= len(COLORS):
         for label, count in enumerate(sizes[1:]):
             axes.plot([], [], "o", color=color_of(label), label=f"{label} ({count:,})")
@@ -60,8 +63,8 @@ def scatter(rows: Any, found: Clustering, *, standardize: bool = False, categori
         axes.plot([], [], "P", color="black", label="center" if found.medoids is None else "medoid")
     if axes.lines:
         figure.legend(loc="outside right upper", title="group (rows)", frameon=False)
-    if names[1] == "group":
-        axes.yaxis.get_major_locator().set_params(integer=True)
+    if table.columns == 1 and not categories:
+        axes.locator_params("y", integer=True)
     drawn = f", {len(shown):,} of them drawn" if len(shown) < len(table) else ""
     groups = f"{len(sizes) - 1:,} group{'s' * (len(sizes) != 2)}"
     axes.set(xlabel=names[0], ylabel=names[1], title=f"{groups} in {len(table):,} rows{drawn}")

@@ -48,7 +48,7 @@ def unit_map(
             )
     down, across = np.divmod(np.arange(units), grid[1])
     areas = hits / hits.max() * (0.7 * _MAP_POINTS / max(grid)) ** 2
-    axes.scatter(across, down, s=areas, c=colors, edgecolors="white", linewidths=0.5 * (hits > 0))
+    axes.scatter(across, down, s=areas, c=colors, edgecolors="white", linewidths=(0.5 * (hits > 0)).tolist())
     axes.locator_params(integer=True, min_n_ticks=1)
     title = f"{len(found.labels):,} rows on the map; the largest dot is {hits.max():,}"
     axes.set(xlabel="unit column", ylabel="unit row", title=title)

@@ -54,13 +54,13 @@ def check_files(
 
 
 def summarize(found: Clustering, grid: Grid) -> None:
-    groups = np.count_nonzero(np.bincount(found.labels + 1)[1:])
+    groups = int(np.count_nonzero(np.bincount(found.labels + 1)[1:]))
     said = (
         f"Used {groups:,} of the map's {counted(grid[0] * grid[1], 'unit')}"
         if grid
         else f"Found {counted(groups, 'group')}"
     )
-    if noise := np.count_nonzero(found.labels == NOISE):
+    if noise := int(np.count_nonzero(found.labels == NOISE)):
         said += f", and {counted(noise, 'row')} of noise"
     note(said + ("." if found.cost is None else f", at a cost of {found.cost:.7g}."))
     if found.sampled:

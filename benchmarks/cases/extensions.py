@@ -32,7 +32,7 @@ def pca(source: Source, dtype: type, components: int) -> Iterator[Figure]:
     data = source().astype(dtype)
 
     def fit_transform() -> Array:
-        projection = fit_projection(data.rows, UNSCALED, Pca(components), Job())
+        projection = fit_projection(data.rows, UNSCALED, Pca(components), chosen_cpu(), Job())
         return projection.apply(data.rows, UNSCALED, chosen_cpu(), Job())
 
     ours, peer = race(fit_transform, [Side("scikit-learn", lambda: PCA(components).fit_transform(data.rows))])

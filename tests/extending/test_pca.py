@@ -107,6 +107,15 @@ def test_a_querys_bits_do_not_depend_on_its_batch(api):
         assert_same(model.query(rows[some], 4), (together.distances[some], together.ids[some]))
 
 
+def test_the_fit_does_not_depend_on_the_instruction_set_or_the_cell_type():
+    rows = np.round(correlated(1500, 37) * 10)
+    expected = local(rows, 5).projection.weights
+    for cpu, dtype in zip(
+        runnable_cpus().values(), (np.float32, np.int16, np.float64, np.float32), strict=False
+    ):
+        assert_array_equal(local(rows.astype(dtype), 5, Paths(cpu)).projection.weights, expected)
+
+
 def test_the_fit_does_not_depend_on_threads_and_leaves_blas_as_it_was():
     rows, fits = correlated(4000, 300), []
     try:
@@ -182,3 +191,4 @@ def test_the_command_line_takes_pca(tmp_path, flags, distance):
     (file := tmp_path / "line.csv").write_text("a,b\n0,0\n3,4\n6,8\n")
     result = CliRunner().invoke(main, ["query", str(file), "--row", "10,5", "-k", "2", *flags.split()])
     assert [float(line.split(",")[-1]) for line in result.stdout.split()[1:]] == pytest.approx([0, distance])
+    assert "Kept 1 component, with 100.0% of the variance." in result.stderr

@@ -16,6 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+from vega_datasets import local_data
 
 import vicinal.sklearn as ours
 from tests import oracle
@@ -77,7 +78,19 @@ def test_every_way_to_name_a_metric(parameters):
     assert mine.get_params()["algorithm"] == theirs.algorithm
 
 
-def test_haversine_and_metric_objects():
+def test_haversine_on_airports():
+    places = np.radians(local_data.airports()[["latitude", "longitude"]].to_numpy())
+    mine, theirs = (each.fit(places) for each in both("NearestNeighbors", metric="haversine"))
+    angles = mine.kneighbors(places)[0]
+    assert_allclose(angles, theirs.kneighbors(places)[0], atol=1e-14)
+    for radius in (0.02, 4):
+        graphs = (each.radius_neighbors_graph(places[:50], radius, "distance") for each in (mine, theirs))
+        assert_same_graph(*graphs)
+    for place, angle in zip(places[:300], angles[:, -1], strict=False):
+        assert len(mine.radius_neighbors([place], angle, return_distance=False)[0]) >= 5
+
+
+def test_haversine_by_name_and_as_an_object():
     for metric in ("haversine", DistanceMetric.get_metric("haversine")):
         pair = [each.fit(ROWS[:, :2] / 3, ROWS[:, 2]) for each in both("KNeighborsRegressor", metric=metric)]
         assert_allclose(*(each.predict(QUERIES[:, :2] / 3) for each in pair))
@@ -143,7 +156,8 @@ def test_inputs_that_scikit_learn_takes(convert):
 
 @pytest.mark.parametrize("weights", [None, np.arange(400) % 4 / 2], ids=["plain", "weighted"])
 @pytest.mark.parametrize(
-    "parameters", [{}, {"metric": "minkowski"}, {"metric": "l1", "min_samples": 3}, {"metric": "haversine"}]
+    "parameters",
+    [{}, {"metric": "minkowski", "p": 3}, {"metric": "l1", "min_samples": 3}, {"metric": "haversine"}],
 )
 def test_dbscan(parameters, weights):
     rows = make_blobs(400, centers=4, random_state=0)[0] / 10
@@ -197,6 +211,7 @@ def test_a_callable_stays_on_the_calling_thread_unless_n_jobs_allows_more(n_jobs
         ({"metric": "nan_euclidean"}, ROWS, "nan_euclidean"),
         ({"metric": "cosine", "metric_params": {"w": 1}}, ROWS, r"metric_params \['w'\]"),
         ({"metric": "mahalanobis"}, ROWS, "mahalanobis.*VI"),
+        ({"metric": "haversine"}, ROWS, "haversine.*two columns"),
         ({"algorithm": "hnsw"}, ROWS, "algorithm"),
         ({"n_jobs": 0}, ROWS, "n_jobs"),
         ({"n_neighbors": 301}, ROWS, "n_neighbors = 301, n_samples_fit = 300"),

@@ -60,7 +60,8 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
             for method in _DENSITY_METHODS:
                 model.cluster(ClusterRequest(method, metric), job)
     list(on_tiles.predict_blocks(PredictRequest(rows, 2, metric=MetricChoice(haversine)), job))
-    LocalModel.fit(FitRequest(rows, pca=Pca(1)), job)
+    for floats in (np.float32, np.float64):
+        LocalModel.fit(FitRequest(Table(rows.values.astype(floats)), pca=Pca(1)), job)
     on_tree.pairwise(PairwiseRequest(), job).whole()
     for name in ("average", "ward", "kmeans", "kmedoids"):
         on_tree.cluster(ClusterRequest(Method(name, n_clusters=2)), job)

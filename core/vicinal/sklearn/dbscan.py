@@ -8,7 +8,7 @@ from sklearn.utils.validation import validate_data
 
 from vicinal import core
 from vicinal.sklearn.neighbors import NearestNeighbors
-from vicinal.sklearn.translation import dense, is_precomputed, metric_options, threads_of
+from vicinal.sklearn.translation import is_precomputed, space_of, threads_of
 from vicinal.values.table import Array
 
 
@@ -23,9 +23,10 @@ class DBSCAN(cluster.DBSCAN):
         self._validate_params()
         X = validate_data(self, X, accept_sparse="csr", order="C")
         if sample_weight is None:
-            options = {"radius": self.eps, "min_samples": self.min_samples, **metric_options(self)}
+            space = space_of(self)
+            options: dict[str, Any] = {"radius": space.radius(self.eps), "min_samples": self.min_samples}
             with threads_of(self):
-                found = core.cluster(dense(X), "dbscan", **options)
+                found = core.cluster(space.rows(X), "dbscan", metric=space.metric, p=space.p, **options)
             self.labels_, self.core_sample_indices_ = found.labels, np.flatnonzero(np.asarray(found.core))
         else:
             self.labels_, self.core_sample_indices_ = self._weighted(X, sample_weight)
@@ -37,7 +38,7 @@ class DBSCAN(cluster.DBSCAN):
         search = NearestNeighbors(
             radius=self.eps,
             metric=self.metric,
-            p=self.p,
+            p=self.p or 2,
             metric_params=self.metric_params,
             n_jobs=self.n_jobs,
         )

@@ -10,10 +10,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from vicinal import core
 from vicinal.core.machine.threads import spans
-from vicinal.sklearn.translation import dense, is_precomputed, metric_options, threads_of
+from vicinal.sklearn.translation import is_precomputed, space_of, threads_of
 from vicinal.values.errors import InvalidInput
 from vicinal.values.options import whole_number
-from vicinal.values.table import Array
 
 _TOTALS_AT_ONCE = 2**16
 
@@ -30,7 +29,7 @@ class _OnEngine(BaseEstimator):
             super()._fit(X, y)
         finally:
             self.algorithm = algorithm
-        self._metric_options = None if is_precomputed(self) else metric_options(self)
+        self._space: Any = None if is_precomputed(self) else space_of(self)
         self._index_rows()
         return self
 
@@ -38,10 +37,10 @@ class _OnEngine(BaseEstimator):
         """The engine chooses its own path, so every `algorithm` goes with every metric."""
 
     def _index_rows(self) -> None:
-        if self._metric_options is not None:
+        if (space := self._space) is not None:
             self._fit_method = "vicinal"  # Under "brute", a classifier would search for itself.
             with threads_of(self):
-                self._engine = core.fit(dense(self._fit_X), **self._metric_options)
+                self._engine = core.fit(space.rows(self._fit_X), metric=space.metric, p=space.p)
 
     def __getstate__(self) -> dict[str, Any]:
         """The index points at this process's machine code, so a pickle holds the rows alone."""
@@ -49,7 +48,7 @@ class _OnEngine(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "_metric_options" in state:
+        if "_space" in state:
             self._index_rows()
 
     def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
@@ -66,10 +65,10 @@ class _OnEngine(BaseEstimator):
             )
         with threads_of(self):
             found = self._engine.query_stored(k=k) if X is None else self._engine.query(queries, k)
-        return tuple(found) if return_distance else found.ids
+        return (self._space.distances(found.distances), found.ids) if return_distance else found.ids
 
-    def _queries(self, X: Any) -> Array:
-        return dense(validate_data(self, X, accept_sparse="csr", reset=False, order="C"))
+    def _queries(self, X: Any) -> Any:
+        return self._space.rows(validate_data(self, X, accept_sparse="csr", reset=False, order="C"))
 
 
 class NearestNeighbors(_OnEngine, neighbors.NearestNeighbors):
@@ -85,11 +84,13 @@ class NearestNeighbors(_OnEngine, neighbors.NearestNeighbors):
         if sort_results and not return_distance:
             raise InvalidInput("sort_results needs return_distance=True")
         radius = self.radius if radius is None else radius
+        widest = self._space.radius(np.max(radius))
         with threads_of(self):
             if X is None:
-                distances, ids = self._engine.query_stored(radius=np.max(radius))
+                distances, ids = self._engine.query_stored(radius=widest)
             else:
-                distances, ids = self._engine.query_radius(self._queries(X), np.max(radius))
+                distances, ids = self._engine.query_radius(self._queries(X), widest)
+        distances = list(map(self._space.distances, distances))
         if np.ndim(radius):
             for query, reach in enumerate(np.broadcast_to(radius, len(ids))):
                 is_near = distances[query] <= reach

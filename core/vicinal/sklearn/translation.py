@@ -1,6 +1,8 @@
 """From scikit-learn's parameters and inputs to the engine's."""
 
+import math
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,7 +15,7 @@ from sklearn.neighbors import VALID_METRICS
 
 from vicinal.core.machine.threads import at_most_threads
 from vicinal.values.errors import InvalidInput, quoted
-from vicinal.values.metric import METRIC_NAMES
+from vicinal.values.metric import METRIC_NAMES, MetricLike
 from vicinal.values.table import Array
 
 _ALIASES = {
@@ -31,32 +33,74 @@ def is_precomputed(estimator: Any) -> bool:
     return bool(estimator.metric == "precomputed")
 
 
-def metric_options(estimator: Any) -> dict[str, Any]:
-    """The `metric` and `p` to give the engine. Any metric that it lacks goes in as one of a user's own."""
+@dataclass(frozen=True)
+class Space:
+    """What the engine measures in, with the way there for rows and radii, and the way back for distances."""
+
+    metric: MetricLike
+    p: float | None = None
+
+    def rows(self, validated: Any) -> Array:
+        """Like scikit-learn, this rounds what float64 cannot hold."""
+        if issparse(validated):
+            if (cells := math.prod(validated.shape)) > _MOST_SPARSE_CELLS:
+                raise InvalidInput(
+                    f"sparse input is supported up to {_MOST_SPARSE_CELLS:,} cells, zeros included, and this "
+                    f"has {cells:,}: reduce its columns, as TruncatedSVD does, or pass its .toarray()"
+                )
+            validated = validated.toarray()
+        return np.asarray(validated, np.float64 if validated.itemsize >= 8 else None)
+
+    def radius(self, given: float) -> float:
+        return given
+
+    def distances(self, measured: Array) -> Array:
+        return measured
+
+
+class _Sphere(Space):
+    """Haversine is an angle that grows with the chord through the sphere, which the engine finds fast."""
+
+    def rows(self, validated: Any) -> Array:
+        if validated.shape[1] != 2:
+            raise InvalidInput("metric='haversine' takes two columns, in radians: latitude, then longitude")
+        latitudes, longitudes = super().rows(validated).astype(np.float64).T
+        ring = np.cos(latitudes)
+        return np.column_stack([ring * np.cos(longitudes), ring * np.sin(longitudes), np.sin(latitudes)])
+
+    def radius(self, given: float) -> float:
+        """A little wide, so that a returned angle finds its row again. No chord is longer than 2."""
+        return 3.0 if given >= math.pi else 2 * math.sin(max(given, -1) / 2) * (1 + 2.0**-50)
+
+    def distances(self, measured: Array) -> Array:
+        return np.asarray(2 * np.arcsin(np.minimum(measured / 2, 1)))
+
+
+def space_of(estimator: Any) -> Space:
+    """A metric that the engine lacks goes in as one of a user's own."""
     given, settings = estimator.metric, dict(estimator.metric_params or {})
     if isinstance(given, DistanceMetric):
-        return {"metric": given.pairwise}
+        return Space(given.pairwise)
     if callable(given):
         return _own(getattr(given, "__name__", "callable"), _by_class, "pyfunc", {"func": given} | settings)
-    name = _ALIASES.get(given, given)
+    name, p = _ALIASES.get(given, given), None
     if name == "nan_euclidean":
         raise InvalidInput("metric='nan_euclidean' is not supported: fill in the missing values first")
-    if name not in METRIC_NAMES:
+    if name not in (*METRIC_NAMES, "haversine"):
         return _own(name, _by_class if name in VALID_METRICS["ball_tree"] else _by_scipy, name, settings)
-    p = settings.pop("p", estimator.p) if name == "minkowski" else None
     if name == "minkowski":
-        p = 2 if p is None else p
+        p = settings.pop("p", estimator.p or 2)
         if (weights := settings.pop("w", None)) is not None:
             return _own("weighted minkowski", _by_scipy, name, settings | {"p": p, "w": weights})
     if settings:
         raise InvalidInput(f"metric_params {quoted(list(settings))} is not supported with metric={given!r}")
-    return {"metric": name, "p": p}
+    return _Sphere("euclidean") if name == "haversine" else Space(name, p)
 
 
-def _own(title: str, measure: Any, name: str, settings: dict[str, Any]) -> dict[str, Any]:
+def _own(title: str, measure: Any, name: str, settings: dict[str, Any]) -> Space:
     function = partial(measure, name, settings)
     vars(function)["__name__"] = title
-    return {"metric": function}
+    return Space(function)
 
 
 def _by_class(name: str, settings: dict[str, Any], queries: Array, rows: Array) -> Any:
@@ -73,15 +117,3 @@ def threads_of(estimator: Any) -> AbstractContextManager[None]:
     if estimator.n_jobs is None and isinstance(estimator.metric, str) and estimator.metric != "pyfunc":
         return nullcontext()
     return at_most_threads(effective_n_jobs(estimator.n_jobs))
-
-
-def dense(rows: Any) -> Array:
-    """Validated rows as the engine takes them. Like scikit-learn, this rounds what float64 cannot hold."""
-    if issparse(rows):
-        if (cells := rows.shape[0] * rows.shape[1]) > _MOST_SPARSE_CELLS:
-            raise InvalidInput(
-                f"sparse input is supported up to {_MOST_SPARSE_CELLS:,} cells, zeros included, and this has "
-                f"{cells:,}: reduce its columns, as TruncatedSVD does, or pass its .toarray()"
-            )
-        rows = rows.toarray()
-    return np.asarray(rows, np.float64 if rows.itemsize >= 8 else None)

@@ -16,6 +16,7 @@ from vicinal.cli.reading.sheet import Sheet
 from vicinal.client import Client
 from vicinal.values.diagnosis import SWAMPING_SHARE
 from vicinal.values.errors import InvalidInput, quoted
+from vicinal.values.metric import METRIC_NAMES
 from vicinal.values.model import Model
 from vicinal.values.table import Array
 
@@ -35,7 +36,7 @@ class Training:
 
     def fit(self, client: Client, name: str, replace: bool = False) -> Model:
         with progress("Fitting") as report:
-            return client.fit(
+            model = client.fit(
                 name,
                 self.rows.table,
                 metric=self.fitting.metric,
@@ -48,6 +49,9 @@ class Training:
                 replace=replace,
                 progress=report,
             )
+        if self.fitting.pca is not None and (info := model.info()).pca is not None:
+            note(f"Kept {counted(info.pca, 'component')}, with {info.variance_share:.1%} of the variance.")
+        return model
 
 
 def is_metric(given: str | None, *names: str) -> bool:
@@ -70,7 +74,9 @@ def read_training(sheet: Sheet, fitting: Fitting) -> Training:
     sample = values[:: values.size // _SAMPLE_CELLS + 1].astype(np.float64)
     if not fitting.roles.columns:
         _warn_of_ids(names, values[:1000].astype(np.float64))
-    if not fitting.standardize and not is_metric(fitting.metric, "hamming", "canberra"):
+    # Standardizing would ruin a metric of the user's own that reads units, as haversine does.
+    is_built_in = is_metric(fitting.metric or "euclidean", *METRIC_NAMES)
+    if is_built_in and not fitting.standardize and not is_metric(fitting.metric, "hamming", "canberra"):
         _warn_of_swamping(names, sample)
     _warn_of_respellings(rows.labels or ())
     return Training(sheet, choice, rows, fitting)

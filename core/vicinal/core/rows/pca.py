@@ -4,13 +4,15 @@ Blocks have a fixed size and are added in stored order, so the number of threads
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from vicinal.core.machine.blas import one_blas_thread
+from vicinal.core.machine.cpu import Cpu
+from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.threads import in_parallel, spans, thread_count
+from vicinal.core.rows.products import add_scatter, centered
 from vicinal.core.rows.projection import Projection
 from vicinal.core.rows.scaling import as_measured
 from vicinal.values.errors import InvalidInput
@@ -18,23 +20,10 @@ from vicinal.values.job import Job
 from vicinal.values.pca import Pca
 from vicinal.values.table import Array
 
-_CELLS_AT_ONCE = 2**17
+_CELLS_AT_ONCE, _CELLS_PER_TASK = 2**16, 2**19
 _PRODUCT_CELLS_HELD = 2**22
 _SAMPLE_ROWS = 256
 _SAFE_SQUARES = (2.0**-500, 2.0**500)
-
-
-@dataclass(frozen=True, eq=False)
-class _Rows:
-    """Standardized rows, times `shrink`: a power of two that keeps their squares in range."""
-
-    values: Array
-    scaling: Array
-    shrink: float = 1.0
-
-    def read(self, some: slice) -> Array:
-        block = as_measured(self.values[some], self.scaling)
-        return block if self.shrink == 1 else block * self.shrink
 
 
 class _Scatter(NamedTuple):
@@ -45,22 +34,22 @@ class _Scatter(NamedTuple):
     axes_of: Callable[[Array], Array]
 
 
-def fit_projection(values: Array, scaling: Array, asked: Pca, job: Job) -> Projection:
+def fit_projection(values: Array, scaling: Array, asked: Pca, cpu: Cpu, job: Job) -> Projection:
     count, columns = values.shape
     if asked.keep > min(count, columns):
         raise InvalidInput(
             f"pca is {asked.keep}, but {count} rows of {columns} columns have at most "
             f"{min(count, columns)} components: lower pca"
         )
-    rows, scatter_of = _Rows(values, scaling), _by_columns if count >= columns else _by_rows
+    shrink = 1.0  # A power of two that keeps the squares in range, as standardizing does.
     with one_blas_thread, np.errstate(all="ignore"):
-        scatter = scatter_of(rows, job)
+        scatter = _scatter(values, scaling, cpu, job)
         if not len(scaling) and not _SAFE_SQUARES[0] < scatter.products.trace() < _SAFE_SQUARES[1]:
             exponent = np.frexp(max(-float(values.min()), float(values.max())))[1]
-            rows = replace(rows, shrink=2.0 ** -int(exponent.clip(-1000, 1000)))
-            scatter = scatter_of(rows, job)
+            shrink = 2.0 ** -int(exponent.clip(-1000, 1000))
+            scatter = _scatter(values, np.outer([shrink, 0, 1], np.ones(columns)), cpu, job)
         job.check()
-        squares, vectors = np.linalg.eigh(scatter.products)
+        squares, vectors = np.linalg.eigh(scatter.products, UPLO="L")
         squares = squares[::-1].clip(0)
         shares = squares.cumsum() / squares.sum() if squares[0] else np.ones(len(squares))
         kept = int(asked.keep if asked.keep >= 1 else (shares[:-1] <= asked.keep).sum() + 1)
@@ -69,24 +58,30 @@ def fit_projection(values: Array, scaling: Array, asked: Pca, job: Job) -> Proje
         weights = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(kept)])
         if asked.whiten:
             _require_variance(squares, kept)
-            weights *= rows.shrink / np.sqrt(squares[:kept] / (count - 1))
+            weights *= shrink / np.sqrt(squares[:kept] / (count - 1))
     share = min(float(shares[kept - 1]), 1.0)
-    return Projection(asked, scatter.mean / rows.shrink, np.ascontiguousarray(weights), share)
+    return Projection(asked, scatter.mean / shrink, np.ascontiguousarray(weights), share)
 
 
-def _by_columns(rows: _Rows, job: Job) -> _Scatter:
+def _scatter(values: Array, scaling: Array, cpu: Cpu, job: Job) -> _Scatter:
     """One pass, about an origin so near the mean that moving to the mean cancels no digits."""
-    count, columns = rows.values.shape
-    origin = _mean(rows.read(slice(None, None, count // _SAMPLE_ROWS + 1)))
+    count, columns = values.shape
+    if count < columns:
+        return _by_rows(as_measured(values, scaling))
+    origin = _mean(as_measured(values[:: count // _SAMPLE_ROWS + 1], scaling))
 
     def moments(some: slice) -> tuple[Array, Array]:
-        with np.errstate(all="ignore"):
-            block = rows.read(some)
-            block -= origin
-            return np.ones(len(block)) @ block, block.T @ block
+        rows, sums, products = values[some], np.zeros(columns), aligned((columns, columns), np.float64)
+        products.fill(0)
+        for few in spans(len(rows), max(_CELLS_AT_ONCE // columns, 128)):
+            job.check()
+            block, block_sums = centered(rows[few], scaling, origin, cpu)
+            add_scatter(products, block, cpu)
+            sums += block_sums
+        return sums, products
 
     sums, products = np.zeros(columns), np.zeros((columns, columns))
-    blocks = spans(count, max(_CELLS_AT_ONCE // columns, min(2 * columns, 1024)))
+    blocks = spans(count, max(_CELLS_PER_TASK // columns, 1024))
     for wave in spans(len(blocks), max(thread_count(), _PRODUCT_CELLS_HELD // products.size)):
         for block_sums, block_products in in_parallel(moments, blocks[wave], job):
             sums += block_sums
@@ -95,11 +90,10 @@ def _by_columns(rows: _Rows, job: Job) -> _Scatter:
     return _Scatter(origin + sums / count, products, lambda vectors: vectors)
 
 
-def _by_rows(rows: _Rows, _job: Job) -> _Scatter:
+def _by_rows(rows: Array) -> _Scatter:
     """With fewer rows than columns, rows × rows is the smaller table, and has the same eigenvalues."""
-    centered = rows.read(slice(None))
-    centered -= (mean := _mean(centered))
-    return _Scatter(mean, centered @ centered.T, lambda vectors: np.linalg.qr(centered.T @ vectors).Q)
+    rows -= (mean := _mean(rows))
+    return _Scatter(mean, rows @ rows.T, lambda vectors: np.linalg.qr(rows.T @ vectors).Q)
 
 
 def _mean(block: Array) -> Array:

@@ -11,8 +11,10 @@ from vega_datasets import local_data
 
 from vicinal import core
 from vicinal.client import InvalidInput
+from vicinal.core.machine.threads import in_parallel
 from vicinal.server import embedded
 from vicinal.values.clustering import METHODS
+from vicinal.values.job import Job
 
 OPTIONS = {
     "dbscan": {"radius": 0.6},
@@ -112,3 +114,14 @@ def test_diagnosis_finds_the_axiom_that_it_breaks(api):
 def test_a_request_to_tune_carries_no_code(client):
     with pytest.raises(InvalidInput, match="--metric-plugin"):
         client.fit("code", ROWS, labels=LABELS).tune(metrics=["cosine", stretched])
+
+
+def test_a_failure_in_nested_work_is_what_every_thread_sees():
+    job, failure = Job(), InvalidInput("the cause")
+
+    def fail(_task):
+        raise failure
+
+    for work in (lambda: in_parallel(fail, [0], job), lambda: in_parallel(print, [0], job), job.check):
+        with pytest.raises(InvalidInput, match="the cause"):
+            work()

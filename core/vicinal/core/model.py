@@ -68,7 +68,9 @@ class LocalModel:
             _refuse_hamming(metric)
         rows.require_exact("rows")
         scaling = fit_scaling(rows.values, job) if request.standardize else UNSCALED
-        projection = fit_projection(rows.values, scaling, request.pca, paths.cpu, job) if request.pca else None
+        projection = (
+            fit_projection(rows.values, scaling, request.pca, paths.cpu, job) if request.pca else None
+        )
         sequences = np.arange(len(rows))
         ids = sequences if request.ids is None else request.ids
         records = Records(rows.values, sequences, ids, request.labels, request.targets, request.tags or {})

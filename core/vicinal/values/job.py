@@ -21,6 +21,7 @@ class Job:
     """
 
     _cancelled = False
+    _failure: Exception | None = None
     _progress: Progress | None = None
     _steps_done = 0
     _stage = (0.0, 1.0)
@@ -33,13 +34,19 @@ class Job:
     def cancel(self) -> None:
         self._cancelled = True
 
+    def fail(self, error: BaseException) -> None:
+        """Stop for an error. Every thread then raises it, so that no `Cancelled` hides the cause."""
+        if not self._cancelled and isinstance(error, Exception):
+            self._failure = error
+        self.cancel()
+
     @property
     def cancelled(self) -> bool:
         return self._cancelled
 
     def check(self) -> None:
         if self.cancelled:
-            raise Cancelled("the call was cancelled")
+            raise self._failure or Cancelled("the call was cancelled")
 
     def report_to(self, progress: Progress) -> None:
         self._progress, self._reporting = progress, threading.Lock()

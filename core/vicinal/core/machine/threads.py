@@ -114,8 +114,8 @@ def in_parallel(run: Callable[[Task], Result], tasks: Iterable[Task], job: Job) 
         for _ in range(outstanding):
             if error := work.finished.get():
                 raise error
-    except BaseException:
-        job.cancel()
+    except BaseException as failure:
+        job.fail(failure)
         raise
     return work.results
 

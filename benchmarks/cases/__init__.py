@@ -1,6 +1,7 @@
 """Each module here is a family of cases, which it lists as `CASES`."""
 
 from benchmarks.cases import (
+    changes,
     density,
     extensions,
     few_columns,
@@ -27,6 +28,7 @@ FAMILIES = (
     density,
     groups,
     extensions,
+    changes,
     resources,
     served,
     load,

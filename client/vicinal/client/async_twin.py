@@ -132,10 +132,12 @@ class AsyncModel:
         """Remove the rows with these ids, passing over unknown ones. Returns how many rows went."""
         return await self._backend.delete(DeleteRequest(ids))
 
-    async def get(self, ids: Any = None, *, where: Any = None, **unknown: object) -> StoredRows:
-        """The rows with these ids, or all of them in stored order, as they were sent."""
+    async def get(
+        self, ids: Any = None, *, where: Any = None, ids_only: bool = False, **unknown: object
+    ) -> StoredRows:
+        """The rows with these ids, or all of them in stored order, as they were sent; or `ids_only`."""
         refuse_unknown(unknown)
-        return await self._backend.fetch(GetRequest(ids, as_where(where)))
+        return await self._backend.fetch(GetRequest(ids, as_where(where), ids_only))
 
     async def query(
         self,

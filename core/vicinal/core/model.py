@@ -181,7 +181,6 @@ class LocalModel:
             whiten=self.projection is not None and self.projection.asked.whiten,
             variance_share=self.projection.variance_share if self.projection else None,
             tags=tuple(self.segments.blank.tags),
-            has_text_ids=self.segments.blank.ids.dtype == object,
         )
 
     def get_blocks(self, request: GetRequest, job: Job) -> tuple[int, Iterator[StoredRows]]:
@@ -189,6 +188,9 @@ class LocalModel:
         positions = self.segments.positions_of(request.ids)
         if request.where:
             positions = positions[np.isin(positions, self.segments.narrowed(request.where).positions())]
+        if request.ids_only:
+            ids = self.segments.ids_at(positions)
+            return len(ids), iter([StoredRows(ids, np.empty((len(ids), 0)), None, None, {}, self.version)])
         return len(positions), self._stored_blocks(positions, job)
 
     def _stored_blocks(self, positions: Array, job: Job) -> Iterator[StoredRows]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from vicinal.values.keys import as_ids
+from vicinal.values.options import flag
 from vicinal.values.requests import check_rows, settle
 from vicinal.values.results import join_arrays, join_tags
 from vicinal.values.table import Array, Table
@@ -38,9 +39,12 @@ class GetRequest:
 
     ids: Array | None = None
     where: Where = ()
+    ids_only: bool = False
 
     def __post_init__(self) -> None:
-        settle(self, ids=None if self.ids is None else as_ids(self.ids))
+        settle(
+            self, ids=None if self.ids is None else as_ids(self.ids), ids_only=flag("ids_only", self.ids_only)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,10 +75,12 @@ class Model:
         """Remove the rows with these ids, passing over unknown ones. Returns how many rows went."""
         return self._backend.delete(DeleteRequest(ids))
 
-    def get(self, ids: Any = None, *, where: Any = None, **unknown: object) -> StoredRows:
-        """The rows with these ids, or all of them in stored order, as they were sent."""
+    def get(
+        self, ids: Any = None, *, where: Any = None, ids_only: bool = False, **unknown: object
+    ) -> StoredRows:
+        """The rows with these ids, or all of them in stored order, as they were sent; or `ids_only`."""
         refuse_unknown(unknown)
-        return self._backend.fetch(GetRequest(ids, as_where(where)))
+        return self._backend.fetch(GetRequest(ids, as_where(where), ids_only))
 
     def query(
         self,

@@ -34,7 +34,6 @@ class ModelInfo:
     whiten: bool = False
     variance_share: float | None = None
     tags: tuple[str, ...] = ()
-    has_text_ids: bool = False
 
 
 @dataclass(frozen=True)

@@ -310,10 +310,13 @@ class GetRowsRequest(_message.Message):
     IDS_FIELD_NUMBER: _builtins.int
     WHERE_FIELD_NUMBER: _builtins.int
     MIN_VERSION_FIELD_NUMBER: _builtins.int
+    IDS_ONLY_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model that holds them. An unknown name is NOT_FOUND."""
     min_version: _builtins.int
     """The answer comes from this version of the model or a later one. 0 accepts any."""
+    ids_only: _builtins.bool
+    """Whether to leave out all but the ids. The rows then have no columns."""
     @_builtins.property
     def ids(self) -> _arrays_pb2.Column:
         """The rows to return, in this order. An unknown id is NOT_FOUND. Unset means all, in stored order."""
@@ -329,10 +332,11 @@ class GetRowsRequest(_message.Message):
         ids: _arrays_pb2.Column | None = ...,
         where: _abc.Iterable[Global___Condition] | None = ...,
         min_version: _builtins.int = ...,
+        ids_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "min_version", b"min_version", "model", b"model", "where", b"where"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "ids_only", b"ids_only", "min_version", b"min_version", "model", b"model", "where", b"where"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -786,7 +786,6 @@ class ModelInfo(_message.Message):
     WHITEN_FIELD_NUMBER: _builtins.int
     VARIANCE_SHARE_FIELD_NUMBER: _builtins.int
     TAGS_FIELD_NUMBER: _builtins.int
-    HAS_TEXT_IDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name that it was fitted under."""
     rows: _builtins.int
@@ -813,8 +812,6 @@ class ModelInfo(_message.Message):
     """Whether those components are scaled to a variance of 1."""
     variance_share: _builtins.float
     """The share of the variance that they explain."""
-    has_text_ids: _builtins.bool
-    """Whether its ids are text, and not integers."""
     @_builtins.property
     def feature_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The features' names, or none if it was fitted without them."""
@@ -841,11 +838,10 @@ class ModelInfo(_message.Message):
         whiten: _builtins.bool = ...,
         variance_share: _builtins.float | None = ...,
         tags: _abc.Iterable[_builtins.str] | None = ...,
-        has_text_ids: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_variance_share", b"_variance_share", "p", b"p", "pca", b"pca", "variance_share", b"variance_share"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_variance_share", b"_variance_share", "bytes", b"bytes", "columns", b"columns", "feature_names", b"feature_names", "has_labels", b"has_labels", "has_targets", b"has_targets", "has_text_ids", b"has_text_ids", "metric", b"metric", "name", b"name", "p", b"p", "pca", b"pca", "rows", b"rows", "standardize", b"standardize", "tags", b"tags", "variance_share", b"variance_share", "version", b"version", "whiten", b"whiten"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_variance_share", b"_variance_share", "bytes", b"bytes", "columns", b"columns", "feature_names", b"feature_names", "has_labels", b"has_labels", "has_targets", b"has_targets", "metric", b"metric", "name", b"name", "p", b"p", "pca", b"pca", "rows", b"rows", "standardize", b"standardize", "tags", b"tags", "variance_share", b"variance_share", "version", b"version", "whiten", b"whiten"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__p: _TypeAlias = _typing.Literal["p"]  # noqa: Y015
     _WhichOneofArgType__p: _TypeAlias = _typing.Literal["_p", b"_p"]  # noqa: Y015

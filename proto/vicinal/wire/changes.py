@@ -47,11 +47,11 @@ def read_delete(sent: Reader) -> DeleteRequest:
 
 
 def write_get(model: str, request: GetRequest) -> Iterator[Part]:
-    return GET_ROWS.request.write(model=model, ids=request.ids, where=write_where(request.where))
+    return GET_ROWS.request.write(model=model, **vars(request) | {"where": write_where(request.where)})
 
 
 def read_get(sent: Reader) -> GetRequest:
-    return GetRequest(sent.array("ids"), read_where(sent.head.where))
+    return GetRequest(sent.array("ids"), read_where(sent.head.where), sent.head.ids_only)
 
 
 def write_rows(count: int, blocks: Iterable[StoredRows], names: tuple[str, ...] | None) -> Iterator[Part]:
@@ -62,7 +62,7 @@ def write_rows(count: int, blocks: Iterable[StoredRows], names: tuple[str, ...] 
         if not place:
             whole = Matrix(rows=count, columns=cells.shape[1], type=DATA_TYPES[cells.dtype])
             yield Part((), bytes(head.content) + GetRowsResponse(rows=whole).SerializeToString())
-            yield Part(_CELLS[:1], Matrix(names=names).SerializeToString())
+            yield Part(_CELLS[:1], Matrix(names=names if cells.shape[1] else None).SerializeToString())
         yield from arrays
         yield packed(_CELLS, cells, LITTLE_ENDIAN[cells.dtype])
 
@@ -70,4 +70,4 @@ def write_rows(count: int, blocks: Iterable[StoredRows], names: tuple[str, ...] 
 def read_rows(reply: Reader) -> StoredRows:
     table: Table = reply.array("rows")
     ids, labels, targets, tags = map(reply.array, ("ids", "labels", "targets", "tags"))
-    return StoredRows(ids, table.values, labels, targets, tags, reply.head.version)
+    return StoredRows(ids, table.values, labels, targets, tags or {}, reply.head.version)

@@ -75,7 +75,7 @@ def write_rows(found: Clustering, source: Source, grid: Grid, output: Output) ->
     if found.probabilities is not None:
         results["probability"] = found.probabilities
     if found.medoids is not None:
-        results["medoid"] = source.names_of(found.medoids)[found.labels]
+        results["medoid"] = found.medoids[found.labels]
     if grid:
         results["unit_row"], results["unit_column"] = np.divmod(found.labels, grid[1])
     if (training := source.training) is None:

@@ -52,7 +52,7 @@ def findings(diagnoses: Sequence[Diagnosis], source: Source) -> Block:
 def _verdict(axiom: str, breach: Breach | None, source: Source) -> str:
     if breach is None:
         return "no breach found"
-    names = source.names_of(np.array(breach.ids))
+    names = np.array(breach.ids)
     legs = zip(_LEGS[axiom], breach.distances, strict=True)
     shown = (f"d({names[start]}, {names[end]}) = {distance:.6g}" for (start, end), distance in legs)
     return "broken: " + _CLAIMS[axiom].format(*shown)

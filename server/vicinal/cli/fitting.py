@@ -3,17 +3,19 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from vicinal.cli.console import counted, listed, note, progress
 from vicinal.cli.flags import Fitting
-from vicinal.cli.reading.columns import Choice, choose_for_fit
-from vicinal.cli.reading.rows import Rows, name_cell, read_rows
+from vicinal.cli.reading.columns import Choice, Roles, choose_for_fit
+from vicinal.cli.reading.keys import kind_of_ids, kind_of_tags, read_keys
+from vicinal.cli.reading.rows import Rows, read_rows
 from vicinal.cli.reading.sheet import Sheet
 from vicinal.client import Client
+from vicinal.values.changes import StoredRows
 from vicinal.values.diagnosis import SWAMPING_SHARE
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.metric import METRIC_NAMES
@@ -26,12 +28,22 @@ _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|index|key))$|[a-z]I[dD]$")
 
 
 @dataclass(frozen=True, eq=False)
+class Keys:
+    """The rows' ids, labels and tags, in the types that the model gets."""
+
+    ids: list[object] | None
+    labels: list[object] | None
+    tags: dict[str, list[object]]
+
+
+@dataclass(frozen=True, eq=False)
 class Training:
     """The rows of a file, checked and ready to fit."""
 
     sheet: Sheet
     choice: Choice
     rows: Rows
+    keys: Keys
     fitting: Fitting
 
     def fit(self, client: Client, name: str, replace: bool = False) -> Model:
@@ -41,7 +53,9 @@ class Training:
                 self.rows.table,
                 metric=self.fitting.metric,
                 p=self.fitting.p,
-                labels=self.rows.labels,
+                labels=self.keys.labels,
+                ids=self.rows.positions if self.keys.ids is None else self.keys.ids,
+                tags=self.keys.tags,
                 targets=self.rows.targets,
                 standardize=self.fitting.standardize,
                 pca=self.fitting.pca,
@@ -60,11 +74,7 @@ def is_metric(given: str | None, *names: str) -> bool:
 
 def read_training(sheet: Sheet, fitting: Fitting) -> Training:
     choice = choose_for_fit(sheet, fitting.roles)
-    rows = read_rows(sheet, choice, fitting.roles, categories=is_metric(fitting.metric, "hamming"))
-    if not len(rows.table):
-        raise InvalidInput(f"{sheet.name} has no {'complete ' if rows.total else ''}rows")
-    if choice.id is not None:
-        _require_distinct_ids(sheet, choice.id, rows)
+    rows, keys = read_stored(sheet, choice, fitting.roles, is_metric(fitting.metric, "hamming"))
     names = [sheet.columns[column] for column in choice.features]
     note(
         f"Took {counted(len(rows.table), 'row')} and {counted(len(names), 'feature')} from {sheet.name}"
@@ -78,16 +88,42 @@ def read_training(sheet: Sheet, fitting: Fitting) -> Training:
     is_built_in = is_metric(fitting.metric or "euclidean", *METRIC_NAMES)
     if is_built_in and not fitting.standardize and not is_metric(fitting.metric, "hamming", "canberra"):
         _warn_of_swamping(names, sample)
-    _warn_of_respellings(rows.labels or ())
-    return Training(sheet, choice, rows, fitting)
+    _warn_of_respellings(keys.labels or ())
+    return Training(sheet, choice, rows, keys, fitting)
 
 
-def _require_distinct_ids(sheet: Sheet, column: int, rows: Rows) -> None:
+def read_stored(
+    sheet: Sheet, choice: Choice, roles: Roles, categories: bool, like: StoredRows | None = None
+) -> tuple[Rows, Keys]:
+    """Rows to store. Their keys take the types of those `like` them, or else the types that they look."""
+    rows = read_rows(sheet, choice, roles, categories)
+    if not len(rows.table):
+        raise InvalidInput(f"{sheet.name} has no {'complete ' if rows.total else ''}rows")
+
+    def typed(column: int, held: Array | None, guess: Callable[[Array], str]) -> list[object]:
+        cells = rows.texts[column]
+        return read_keys(
+            sheet, column, cells, rows.positions, guess(cells) if held is None else held.dtype.kind
+        )
+
+    ids, labels = None, rows.labels
+    if choice.id is not None:
+        ids = typed(choice.id, like.ids if like else None, kind_of_ids)
+        _require_distinct_ids(sheet, choice.id, rows.positions, ids)
+    if choice.label is not None and like is not None:
+        labels = typed(choice.label, like.labels, kind_of_tags)
+    tags = {
+        name: typed(place, like.tags.get(name) if like else None, kind_of_tags) for name, place in choice.tags.items()
+    }
+    return rows, Keys(ids, labels, tags)
+
+
+def _require_distinct_ids(sheet: Sheet, column: int, positions: Array, ids: list[object]) -> None:
     seen: dict[object, int] = {}
-    for row, id_ in zip(rows.positions.tolist(), rows.ids, strict=True):
+    for row, id_ in zip(positions.tolist(), ids, strict=True):
         if (first := seen.setdefault(id_, row)) != row:
             raise InvalidInput(
-                f"{name_cell(sheet, row, column)} repeats the id {quoted(id_)} of {sheet.place(first)}: "
+                f"{sheet.name_cell(row, column)} repeats the id {quoted(id_)} of {sheet.place(first)}: "
                 "--id needs a column with a different value in each row"
             )
 

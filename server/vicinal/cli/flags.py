@@ -166,6 +166,28 @@ def plot(what: str) -> Decorator:
     )
 
 
+roles = _group(
+    "roles",
+    Roles,
+    click.option("--label", metavar="COLUMN", help="The column of classes."),
+    click.option("--target", metavar="COLUMNS", multiple=True, help="The numbers to predict."),
+    click.option("--id", metavar="COLUMN", help="The column that names rows.  [default: number them from 0]"),
+    click.option("--tag", metavar="A,B,...", multiple=True, help="Columns for --where to test."),
+    click.option("--columns", metavar="A,B,...", multiple=True, help="The features.  [default: all others]"),
+    click.option("--ignore", metavar="A,B,...", multiple=True, help="Columns that are not features."),
+    click.option("--drop-incomplete", is_flag=True, help="Skip rows that have an empty or NA cell."),
+    click.option("--keep-na", is_flag=True, help="Take NA as text in labels, ids, tags and categories."),
+)
+
+layout = _layout("layout")
+
+where = click.option(
+    "--where",
+    multiple=True,
+    metavar="CONDITION",
+    help="Keep only rows whose tag or id passes, as in color=red,blue or 'year>=2020'. Repeatable.",
+)
+
 fitting = _group(
     "fitting",
     Fitting,
@@ -186,22 +208,8 @@ fitting = _group(
         help="Measure N principal components, or enough for a share of the variance such as 0.95.",
     ),
     click.option("--whiten", is_flag=True, help="Give each principal component variance 1."),
-    _group(
-        "roles",
-        Roles,
-        click.option("--label", metavar="COLUMN", help="The column of classes."),
-        click.option("--target", metavar="COLUMNS", multiple=True, help="The numbers to predict."),
-        click.option(
-            "--id", metavar="COLUMN", help="The column that names rows.  [default: number them from 0]"
-        ),
-        click.option(
-            "--columns", metavar="A,B,...", multiple=True, help="The features.  [default: all others]"
-        ),
-        click.option("--ignore", metavar="A,B,...", multiple=True, help="Columns that are not features."),
-        click.option("--drop-incomplete", is_flag=True, help="Skip rows that have an empty or NA cell."),
-        click.option("--keep-na", is_flag=True, help="Take NA as text in labels, ids and categories."),
-    ),
-    _layout("layout"),
+    roles,
+    layout,
 )
 
 inputs = _group(

@@ -5,10 +5,9 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from time import monotonic
 from typing import TypeVar
-
-import numpy as np
 
 from vicinal.cli.console import note, progress
 from vicinal.cli.fitting import Training, is_metric, read_training
@@ -41,13 +40,16 @@ class Source:
     queries: Queries | None
     training: Training | None = None
 
-    def names_of(self, ids: Array) -> Array:
-        """What the user calls these stored rows."""
-        return ids if self.training is None else self.training.rows.ids[ids]
+    @cached_property
+    def ids(self) -> Array:
+        """Those of the stored rows, in order."""
+        stored = self.model.get(ids_only=True)
+        self.require_unchanged(stored.version)
+        return stored.ids
 
     def query_names(self) -> Array:
         """What the user calls each query. Without queries, the stored rows are asked about."""
-        return self.names_of(np.arange(self.info.rows)) if self.queries is None else self.queries.rows.ids
+        return self.ids if self.queries is None else self.queries.rows.ids
 
     def outcome_names(self, stem: str, outcomes: Array) -> list[str]:
         """Column names for a label or for targets: several go by their own names, where these are known."""
@@ -57,18 +59,20 @@ class Source:
             return [f"{stem}_{place + 1}" for place in range(outcomes.shape[1])]
         return [f"{stem}_{self.training.sheet.columns[column]}" for column in self.training.choice.targets]
 
-    def require_unchanged(self, version: int) -> None:
-        if version != self.info.version:
+    def require_unchanged(self, version: int, since: int = 0) -> None:
+        if version != (since or self.info.version):
             raise Unavailable("the model changed while it was being asked: run the command again")
 
     def in_batches(self, title: str, ask: Callable[[slice], _Answer]) -> Iterator[tuple[slice, _Answer]]:
         """Ask a moment's worth of queries at a time, and at least once, so that options are checked."""
         total, start, size = len(self.query_names()), 0, _FIRST_BATCH
+        version = 0 if self.queries else self.info.version
         with progress(title) as report:
             while True:
                 span, began = slice(start, min(start + size, total)), monotonic()
                 answer = ask(span)
-                self.require_unchanged(answer.version)
+                version = version or answer.version
+                self.require_unchanged(answer.version, version)
                 yield span, answer
                 if (start := span.stop) == total:
                     return
@@ -109,11 +113,6 @@ def for_comparing(inputs: Inputs, metrics: Sequence[str]) -> Inputs:
     return replace(inputs, fitting=replace(inputs.fitting, p=None))
 
 
-def refuse_ids(id_column: str | None) -> None:
-    if id_column is not None:
-        raise InvalidInput("a server numbers its rows from 0, so --id needs a file as SOURCE: use --ignore")
-
-
 def refuse_plugins(plugins: Sequence[str]) -> None:
     if plugins:
         raise InvalidInput("a request carries no code: give --metric-plugin to `vicinal serve`")
@@ -121,7 +120,6 @@ def refuse_plugins(plugins: Sequence[str]) -> None:
 
 def _from_server(inputs: Inputs, sheet: Sheet | None, client: Client) -> Source:
     fitting = inputs.fitting
-    refuse_ids(fitting.roles.id)
     refuse_plugins(fitting.metric_plugin)
     for flag in ("standardize", "pca", "whiten"):
         if getattr(fitting, flag):

@@ -78,7 +78,7 @@ def _best(tunings: Sequence[Tuning], source: Source) -> _Table:
 
 
 def _suspects(tunings: Sequence[Tuning], source: Source) -> _Table:
-    return ["id"], [[source.names_of(best_of(tunings).suspects)]]
+    return ["id"], [[best_of(tunings).suspects]]
 
 
 TABLES: dict[str, Callable[[Sequence[Tuning], Source], _Table]] = {
@@ -97,7 +97,7 @@ def announce(tunings: Sequence[Tuning], source: Source, inputs: Inputs) -> None:
     most = len(best.folds) - np.bincount(best.folds).max()
     if best.ks[0] < best.best_k == best.ks[-1] < most:
         note("That is the largest k tried: --ks can try larger ones.")
-    if suspects := source.names_of(best.suspects).tolist():
+    if suspects := best.suspects.tolist():
         note(f"Neighbors contradict {counted(len(suspects), 'row')}, worst first: {listed(suspects)}.")
     if inputs.server is not None and best.standardize != source.info.standardize:
         way = "with" if best.standardize else "without"

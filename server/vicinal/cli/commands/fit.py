@@ -24,16 +24,13 @@ def fit(name: str, file: str, server: Remote, replace: bool, fitting: flags.Fitt
     """
     from vicinal.cli.fitting import read_training
     from vicinal.cli.reading.files import open_sheet
-    from vicinal.cli.source import refuse_ids, refuse_plugins
+    from vicinal.cli.source import refuse_plugins
 
-    refuse_ids(fitting.roles.id)
     refuse_plugins(fitting.metric_plugin)
     with server.connect() as client:
         # Asking first spares the wait for a large file.
         if name in [model.name for model in client.models()] and not replace:
             raise AlreadyExists(f"there is already a model named {quoted(name)}: --replace fits it again")
         with open_sheet(file, fitting.layout) as sheet:
-            training = read_training(sheet, fitting)
-            info = training.fit(client, name, replace).info()
-    numbering = ": its ids count only the rows that were kept" if info.rows < training.rows.total else ""
-    note(f"Fitted {quoted(name)}, version {info.version}{numbering}.")
+            info = read_training(sheet, fitting).fit(client, name, replace).info()
+    note(f"Fitted {quoted(name)}, version {info.version}.")

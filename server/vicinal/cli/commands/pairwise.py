@@ -2,7 +2,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
-import numpy as np
 
 from vicinal.cli import flags
 from vicinal.cli.console import progress
@@ -31,8 +30,7 @@ def pairwise(inputs: flags.Inputs, output: Output) -> None:
 
     output.spare(inputs.source, inputs.queries)
     with open_source(inputs) as source:
-        stored = source.names_of(np.arange(source.info.rows))
-        output.write(["query", *map(str, stored.tolist())], _distances(source, inputs.fitting))
+        output.write(["query", *map(str, source.ids.tolist())], _distances(source, inputs.fitting))
 
 
 def _distances(source: "Source", fitting: flags.Fitting) -> Iterator[Block]:

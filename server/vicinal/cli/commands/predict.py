@@ -13,9 +13,12 @@ from vicinal.values.requests import DEFAULT_K
 @click.option("-k", "--k", default=DEFAULT_K, help="How many neighbors vote.")
 @flags.vote("For --ties random.")
 @click.option("--probabilities", is_flag=True, help="Add each class's share of the vote.")
+@flags.where
 @flags.inputs
 @flags.output
-def predict(inputs: flags.Inputs, output: Output, probabilities: bool, **vote: Any) -> None:
+def predict(
+    inputs: flags.Inputs, output: Output, probabilities: bool, where: tuple[str, ...], **vote: Any
+) -> None:
     """Predict each query's label or targets from its nearest rows.
 
     It writes each row of QUERIES, in order, with its own columns and the prediction.
@@ -26,6 +29,7 @@ def predict(inputs: flags.Inputs, output: Output, probabilities: bool, **vote: A
       vicinal predict crowd.csv --row 150 --target weight --ignore group --weights distance
       vicinal predict crowd newcomers.csv --probabilities --server 127.0.0.1:50051
     """
+    from vicinal.cli.filters import read_where
     from vicinal.cli.source import open_source
 
     fitting = inputs.fitting
@@ -39,6 +43,7 @@ def predict(inputs: flags.Inputs, output: Output, probabilities: bool, **vote: A
         assert queries is not None
         if probabilities and not source.info.has_labels:
             raise InvalidInput("--probabilities needs a model that was fitted with --label")
+        vote["where"] = read_where(where, source.model)
         answers = source.in_batches(
             "Predicting",
             lambda span: source.model.predict(

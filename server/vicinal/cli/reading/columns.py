@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from vicinal.cli.console import listed
 from vicinal.cli.reading.sheet import Sheet
@@ -17,6 +17,7 @@ class Roles:
     label: str | None = None
     target: tuple[str, ...] = ()
     id: str | None = None
+    tag: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     drop_incomplete: bool = False
@@ -31,6 +32,7 @@ class Choice:
     label: int | None = None
     targets: Sequence[int] = ()
     id: int | None = None
+    tags: dict[str, int] = field(default_factory=dict)
     is_fixed: bool = False
 
 
@@ -78,7 +80,7 @@ class Finder:
 
 
 def choose_for_fit(sheet: Sheet, roles: Roles) -> Choice:
-    """The features are `--columns`, or else all that have no other use."""
+    """The features are `--columns`, or else all that have no other use. A tag can have another use too."""
     if roles.label is not None and roles.target:
         raise InvalidInput("give --label (to classify) or --target (for regression), not both")
     finder = Finder(sheet)
@@ -88,10 +90,11 @@ def choose_for_fit(sheet: Sheet, roles: Roles) -> Choice:
     features = finder.all_of(roles.columns, "--columns")
     if both := [sheet.columns[place] for place in features if place in taken]:
         raise InvalidInput(f"--columns makes {listed(both)} a feature, but another flag names it too")
-    features = features or _others(sheet, taken)
+    tags = {sheet.columns[place]: place for place in finder.all_of(roles.tag, "--tag")}
+    features = features or _others(sheet, {*taken, *tags.values()})
     if not features:
         raise InvalidInput(f"no column of {sheet.name} is left to be a feature")
-    return Choice(features, label, targets, id_)
+    return Choice(features, label, targets, id_, tags)
 
 
 def match_by_name(sheet: Sheet, features: Sequence[str]) -> list[int]:
@@ -110,7 +113,7 @@ def match_by_name(sheet: Sheet, features: Sequence[str]) -> list[int]:
 def unclaimed(sheet: Sheet, roles: Roles) -> list[int]:
     """The columns that no flag sets aside. A file of queries need not have those that the flags name."""
     finder = Finder(sheet)
-    taken = set(finder.present([roles.label, roles.id, *roles.target, *roles.ignore]))
+    taken = set(finder.present([roles.label, roles.id, *roles.target, *roles.tag, *roles.ignore]))
     return finder.present(roles.columns) or _others(sheet, taken)
 
 

@@ -33,6 +33,8 @@ class RecordSheet(Sheet):
     Otherwise it gets a tidy copy of the records.
     """
 
+    guards_formulas = True
+
     def __init__(
         self,
         records: Callable[[], Iterator[Record]],

@@ -14,6 +14,7 @@ import numpy as np
 from vicinal.cli.console import counted, listed, note
 from vicinal.cli.reading.columns import Choice, Roles
 from vicinal.cli.reading.sheet import MISSING, Sheet
+from vicinal.cli.writing.formats import unguarded
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.table import Array, Table, inexact_integer
 
@@ -22,20 +23,24 @@ _MOST_SPELLED_OUT = 30
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The complete rows of a file. `positions` are their numbers among its `total` rows."""
+    """The complete rows of a file. `positions` are their numbers among its `total` rows.
+
+    `texts` has the cells of the label, id and tag columns.
+    """
 
     table: Table
     positions: Array
     total: int
     ids: Array
-    labels: list[object] | None = None
-    targets: Array | None = None
+    labels: list[object] | None
+    targets: Array | None
+    texts: dict[int, Array]
 
 
 def read_rows(sheet: Sheet, choice: Choice, roles: Roles, categories: bool = False) -> Rows:
     """With `categories`, a feature's text is given a number of its own instead of being refused."""
     numeric, width = [*choice.features, *choice.targets], len(choice.features)
-    named = [column for column in (choice.label, choice.id) if column is not None]
+    named = sorted({each for each in (choice.label, choice.id, *choice.tags.values()) if each is not None})
     values, fetched = sheet.read(numeric, named)
     texts = dict(zip(named, fetched, strict=True))
     blanks = {None, ""} if roles.keep_na else {None, *MISSING}
@@ -52,23 +57,29 @@ def read_rows(sheet: Sheet, choice: Choice, roles: Roles, categories: bool = Fal
     kept = positions if len(positions) < len(values) else slice(None)
     names = tuple(sheet.columns[column] for column in choice.features) if sheet.has_header else None
     targets = values[kept, width:]
+    texts = {column: _as_meant(cells[kept], sheet, column == choice.id) for column, cells in texts.items()}
     return Rows(
         Table(np.ascontiguousarray(values[kept, :width]), names),
         positions,
         len(values),
-        ids=positions if choice.id is None else texts[choice.id][kept],
-        labels=None if choice.label is None else list(map(cache(_composed), texts[choice.label][kept])),
+        ids=positions if choice.id is None else texts[choice.id],
+        labels=None if choice.label is None else texts[choice.label].tolist(),
         targets=None if not choice.targets else targets[:, 0] if len(choice.targets) == 1 else targets,
+        texts=texts,
     )
-
-
-def name_cell(sheet: Sheet, row: int, column: int) -> str:
-    return f"{sheet.place(row)}, column {quoted(sheet.columns[column])} of {sheet.name}"
 
 
 def _are_blank(cells: Array, blanks: set[str | None]) -> Array:
     found = {cell for cell in set(cells) if cell in blanks or cell != cell}
     return np.fromiter(map(found.__contains__, cells), bool) if found else np.zeros(len(cells), bool)
+
+
+def _as_meant(cells: Array, sheet: Sheet, are_ids: bool) -> Array:
+    def meant(cell: object) -> object:
+        plain = unguarded(cell) if sheet.guards_formulas and isinstance(cell, str) else cell
+        return plain if are_ids else _composed(plain)
+
+    return np.fromiter(map(meant if are_ids else cache(meant), cells), object, len(cells))
 
 
 def _composed(cell: object) -> object:
@@ -85,7 +96,7 @@ def _require_exact(sheet: Sheet, values: Array, columns: Sequence[int]) -> None:
         for row in np.flatnonzero(large[:, place]).tolist():
             text = str(cells[row])
             if re.fullmatch(r"[-+]?[0-9]+", text) and Decimal(text) != Decimal(float(values[row, place])):
-                raise inexact_integer(name_cell(sheet, row, columns[place]), int(text))
+                raise inexact_integer(sheet.name_cell(row, columns[place]), int(text))
 
 
 def _with_categories(sheet: Sheet, values: Array, features: Sequence[int], blanks: set[str | None]) -> Array:
@@ -112,7 +123,7 @@ def _require_numbers(sheet: Sheet, values: Array, choice: Choice) -> None:
         return
     row, place = divmod(int(unread.argmax()), len(columns))
     cell = sheet.read([], [columns[place]])[1][0][row]
-    where = f"{name_cell(sheet, row, columns[place])} is {quoted(cell)}, not a finite number"
+    where = f"{sheet.name_cell(row, columns[place])} is {quoted(cell)}, not a finite number"
     if advice := sheet.advice(row, str(cell)):
         raise InvalidInput(f"{where}: {advice}")
     is_text = unread.sum(axis=0) > np.isfinite(values).sum(axis=0)
@@ -131,8 +142,8 @@ def _ways_with_text(sheet: Sheet, choice: Choice, place: int, is_text: Array) ->
         [each for each, text in zip(names, is_text, strict=False) if text],
     )
     ways = (
-        f"use this column with --label {name} or --id {name}, leave it out with --ignore {name}, "
-        "or compare it as a category with --metric hamming"
+        f"use this column with --label {name} or --id {name} or --tag {name}, "
+        f"leave it out with --ignore {name}, or compare it as a category with --metric hamming"
     )
     if len(texts) == 1:
         return ways
@@ -156,7 +167,7 @@ def _complete_rows(sheet: Sheet, gaps: dict[int, Array], total: int, roles: Role
     if not roles.drop_incomplete:
         column = min(column for column, rows in gaps.items() if rows[row])
         raise InvalidInput(
-            f"{name_cell(sheet, row, column)} is empty or NA: fill it in, or use --drop-incomplete to "
+            f"{sheet.name_cell(row, column)} is empty or NA: fill it in, or use --drop-incomplete to "
             f"skip {counted(count, 'row')} with gaps (if NA is a real label, id or category, use --keep-na)"
         )
     names = listed([sheet.columns[column] for column in sorted(gaps)])

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from vicinal.values.errors import quoted
 from vicinal.values.table import Array
 
 Cells: TypeAlias = tuple[Array, list[Array]]
@@ -14,6 +15,8 @@ SPACES = " \t\xa0"
 
 class Sheet(ABC):
     """A file's columns. Without a `header` they are named by position, from 1."""
+
+    guards_formulas = False
 
     def __init__(self, name: str, header: Sequence[str] | None, width: int) -> None:
         self.name = name
@@ -35,6 +38,9 @@ class Sheet(ABC):
     def place(self, row: int) -> str:
         """Where a person would look for a row."""
         return f"record {row + 1}"
+
+    def name_cell(self, row: int, column: int) -> str:
+        return f"{self.place(row)}, column {quoted(self.columns[column])} of {self.name}"
 
     def advice(self, row: int, text: str) -> str | None:
         """How a mistaken layout could have put this text where a number belongs."""

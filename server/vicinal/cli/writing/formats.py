@@ -56,6 +56,21 @@ def as_table(names: Sequence[str], blocks: Iterable[Block]) -> Iterator[str]:
 FORMATS = {"table": as_table, "csv": as_csv, "json": as_json}
 
 
+def distinct(names: Sequence[str]) -> list[str]:
+    """Add underscores to a name that an earlier column has, or JSON would lose one of them."""
+    seen: dict[str, None] = {}
+    for name in names:
+        while name in seen:
+            name += "_"
+        seen[name] = None
+    return list(seen)
+
+
+def unguarded(text: str) -> str:
+    """A CSV cell without the apostrophe that kept it from being a formula."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
+
+
 def _in_pieces(blocks: Iterable[Block], width: int) -> Iterator[Block]:
     step = _CELLS_AT_ONCE // width + 1
     for block in blocks:

@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from vicinal.cli.console import erase_bars
 from vicinal.cli.reading import layout
-from vicinal.cli.writing.formats import FORMATS, Block
+from vicinal.cli.writing.formats import FORMATS, Block, distinct
 from vicinal.values.errors import InvalidInput
 
 
@@ -46,7 +46,7 @@ class Output:
         blocks = iter(blocks)
         first = list(islice(blocks, 1))  # A refused request prints nothing, not even a header.
         with self._stream() as stream:
-            for text in FORMATS[self._format()](_distinct(names), chain(first, blocks)):
+            for text in FORMATS[self._format()](distinct(names), chain(first, blocks)):
                 if stream.isatty():
                     erase_bars()
                 stream.write(text.encode())
@@ -83,13 +83,3 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _distinct(names: Sequence[str]) -> list[str]:
-    """Add underscores to a name that an earlier column has, or JSON would lose one of them."""
-    seen: dict[str, None] = {}
-    for name in names:
-        while name in seen:
-            name += "_"
-        seen[name] = None
-    return list(seen)

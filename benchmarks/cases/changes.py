@@ -30,7 +30,9 @@ def one_row_writes() -> Iterator[Figure]:
         model = core.fit(data.rows[:size], labels=np.arange(size) % 10, tags={"n": np.arange(size) % 100})
         replaced, deleted = np.random.default_rng(0).choice(size, (2, count), replace=False)
         writes: dict[str, list[Callable[[], object]]] = {
-            "upsert": [partial(model.upsert, [row], id_) for row, id_ in zip(data.queries, replaced, strict=True)],
+            "upsert": [
+                partial(model.upsert, [row], id_) for row, id_ in zip(data.queries, replaced, strict=True)
+            ],
             "delete": [partial(model.delete, id_) for id_ in deleted],
         }
         for name, calls in writes.items():
@@ -58,7 +60,9 @@ def after_scattered_writes() -> Iterator[Figure]:
         )
         require(all(map(np.array_equal, ours.answer, theirs.answer)), "the answer is not a fresh fit's")
         yield Figure(_asking(count), ours.seconds, "a fresh fit", theirs.seconds, Target("within", 1.25))
-    yield Figure("memory", model.info().bytes, "a fresh fit", fresh.info().bytes, Target("within", 2), "bytes")
+    yield Figure(
+        "memory", model.info().bytes, "a fresh fit", fresh.info().bytes, Target("within", 2), "bytes"
+    )
 
 
 def filters() -> Iterator[Figure]:

@@ -34,7 +34,8 @@ def choose_for_upsert(sheet: Sheet, roles: Roles, blank: StoredRows, info: Model
         id=roles.id or next(iter(present(own.id)), None),
         label=roles.label or next(iter(present(own.label)), None),
         target=roles.target or present(*own.target),
-        tag=roles.tag or tuple(name for names in zip(own.tag, info.tags, strict=True) for name in present(*names)[:1]),
+        tag=roles.tag
+        or tuple(name for names in zip(own.tag, info.tags, strict=True) for name in present(*names)[:1]),
     )
     choice = choose_for_fit(sheet, roles)
     spellings = {

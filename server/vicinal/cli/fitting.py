@@ -113,7 +113,8 @@ def read_stored(
     if choice.label is not None and like is not None:
         labels = typed(choice.label, like.labels, kind_of_tags)
     tags = {
-        name: typed(place, like.tags.get(name) if like else None, kind_of_tags) for name, place in choice.tags.items()
+        name: typed(place, like.tags.get(name) if like else None, kind_of_tags)
+        for name, place in choice.tags.items()
     }
     return rows, Keys(ids, labels, tags)
 

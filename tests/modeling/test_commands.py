@@ -1,30 +1,13 @@
 import csv
 import io
 import json
-import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
+from tests.cli.test_commands import run, scratch  # noqa: F401
 from vicinal import core
-from vicinal.cli import main
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
-    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-
-
-def run(command, code=0):
-    result = CliRunner().invoke(main, shlex.split(command))
-    assert result.exit_code == code, result.output
-    return result
 
 
 def records(result):

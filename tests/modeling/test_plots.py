@@ -53,6 +53,13 @@ def test_unit_balls_have_their_areas(api):
     assert areas == pytest.approx([2, np.pi, 4, 2 / 3], abs=0.11)
 
 
+def test_a_small_ball_is_drawn_from_closer():
+    [image] = plots.unit_balls(core.pairwise, [core.haversine]).axes[0].images
+    left, right, _, _ = image.get_extent()
+    kilometers_across = (right - left) * 111.2
+    assert image.get_array().count() * (kilometers_across / 200) ** 2 == pytest.approx(np.pi, rel=0.02)
+
+
 def test_labels_are_drawn_as_typed(crowd):
     labels = [{"child": "$a_$", "adult": "_<b>"}[group] for group in crowd.groups]
     figure = plots.decision_maps(

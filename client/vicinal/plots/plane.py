@@ -23,6 +23,7 @@ PLAIN_METRICS = tuple(name for name in METRIC_NAMES if name != "minkowski")
 BALLS_HEIGHT = 2.1
 
 _MAPS_ACROSS = 3
+_ZOOMS = (1, 10, 100, 1000)
 _MAP_CELLS = 200
 _MOST_DOTS = 1500
 _MOST_NAMED_CLASSES = 10
@@ -100,9 +101,12 @@ def draw_balls(
     metrics: Sequence[MetricChoice],
     center: Sequence[float] = (1, 1),
 ) -> None:
-    across, up = (middle + np.arange(-100, 101) / 40 for middle in center)
     for axes, metric in _panels(figure, metrics, len(metrics)):
-        distances = pairwise([center], _lattice(across, up), metric=metric.name, p=metric.p)
+        for zoom in _ZOOMS:  # The ball of a metric in small units, such as haversine, is small too.
+            across, up = (middle + np.arange(-100, 101) / (40 * zoom) for middle in center)
+            distances = pairwise([center], _lattice(across, up), metric=metric.name, p=metric.p)
+            if np.count_nonzero(distances <= 1) > len(across):
+                break
         _shade(axes, across, up, np.ma.masked_greater(distances, 1), cmap="Blues_r", vmin=0, vmax=1.6)
         axes.plot(*center, "w+")
         axes.set_aspect("equal")

@@ -33,7 +33,7 @@ def diagnose(model: LocalModel, request: DiagnoseRequest, job: Job) -> Diagnosis
     _, asked = model.measuring(request.queries, request.metric)
     if not asked.count:
         raise InvalidInput("there are no queries to diagnose: give at least one, or leave them out")
-    samples = Samples.drawn(asked, stored, request.seed)
+    samples = Samples.drawn(asked, stored, metric, request.seed)
     exam = _Exam(model, model.segments.positions(), metric, samples, job)
     components = tuple(f"component {place + 1}" for place in range(len(exam.shares)))
     return Diagnosis(

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from vicinal.core.queries import Queries
+from vicinal.values.metric import Metric
 from vicinal.values.table import Array
 
 MOST_CELLS = 2**22
 
-_MOST_PAIRS, _MOST_GAPS = 2**24, 2**29
-_FEWEST_ROWS, _FEWEST_PROBES, _SQUARE_ROWS = 64, 256, 1024
+_MOST_PAIRS, _FEWEST_ROWS, _SQUARE_ROWS = 2**24, 64, 1024
+_BUDGET, _SLOW_BUDGET = (2**29, 256), (2**25, 48)  # The most gaps to measure, and the fewest probes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class Samples:
     stored_probes: Sample
 
     @classmethod
-    def drawn(cls, asked: Queries, stored: Queries, seed: int) -> "Samples":
+    def drawn(cls, asked: Queries, stored: Queries, metric: Metric, seed: int) -> "Samples":
         random = np.random.default_rng(seed)
 
         def draw(source: Queries, size: int) -> Sample:
@@ -57,8 +58,9 @@ class Samples:
                 return Sample.at(source, np.arange(source.count))
             return Sample.at(source, random.choice(source.count, size, replace=False))
 
-        pairs = max(min(_MOST_PAIRS, _MOST_GAPS // stored.columns), _FEWEST_ROWS**2)
-        rows = draw(stored, max(pairs // min(asked.count, _FEWEST_PROBES), _FEWEST_ROWS))
+        most_gaps, fewest_probes = _BUDGET if metric.p is None and metric.function is None else _SLOW_BUDGET
+        pairs = max(min(_MOST_PAIRS, most_gaps // stored.columns), _FEWEST_ROWS**2)
+        rows = draw(stored, max(pairs // min(asked.count, fewest_probes), _FEWEST_ROWS))
         probes = draw(asked, pairs // len(rows.positions))
         square = draw(stored, min(_SQUARE_ROWS, math.isqrt(pairs)))
-        return cls(probes, rows, square, probes if probes.is_stored else draw(stored, _FEWEST_PROBES))
+        return cls(probes, rows, square, probes if probes.is_stored else draw(stored, fewest_probes))

@@ -5,7 +5,6 @@ import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -62,24 +61,6 @@ PLUGINS = {f.__name__: f for f in (blocks, jumbled, vandal, core.haversine, *(f 
 
 
 @pytest.fixture(scope="module")
-def client():
-    with embedded(metrics=PLUGINS) as client:
-        yield client
-
-
-@pytest.fixture(params=["core", "server"])
-def api(request, client):
-    """`metric(name)` is what stands for one of the plugins."""
-    if request.param == "core":
-        return SimpleNamespace(fit=core.fit, pairwise=core.pairwise, metric=PLUGINS.get)
-    return SimpleNamespace(
-        fit=lambda rows, **options: client.fit("own", rows, replace=True, **options),
-        pairwise=client.pairwise,
-        metric=str,
-    )
-
-
-@pytest.fixture(scope="module")
 def airports():
     return local_data.airports()
 
@@ -90,26 +71,26 @@ def whole_numbers(count, columns, seed=0):
 
 @pytest.mark.parametrize("columns", [2, 40])
 @pytest.mark.parametrize("k", [1, 7, 200])
-def test_every_row_is_measured_and_ties_go_by_stored_order(api, columns, k):
+def test_every_row_is_measured_and_ties_go_by_stored_order(own, columns, k):
     rows, queries = whole_numbers(3000, columns), whole_numbers(300, columns, seed=1)
     table = jumbled(queries.astype(float), rows.astype(float))
-    model = api.fit(rows, metric=api.metric("jumbled"))
+    model = own.fit(rows, metric=own.metric("jumbled"))
     assert_same(model.query(queries, k), oracle.nearest(table, k))
     assert_array_equal(model.pairwise(queries), table)
-    assert_array_equal(api.pairwise(queries, rows, metric=api.metric("jumbled")), table)
+    assert_array_equal(own.pairwise(queries, rows, metric=own.metric("jumbled")), table)
     assert model.info().metric == "jumbled"
 
 
 @pytest.mark.parametrize("standardize", [False, True])
-def test_a_copy_of_manhattan_answers_as_manhattan_does(api, standardize):
+def test_a_copy_of_manhattan_answers_as_manhattan_does(own, standardize):
     rows, queries = whole_numbers(500, 3), whole_numbers(40, 3, seed=1)
-    model = api.fit(rows, labels=np.arange(500) % 3, standardize=standardize)
-    own, built_in = {"metric": api.metric("blocks")}, {"metric": "manhattan"}
-    assert_same(model.query_stored(k=9, **own), model.query_stored(k=9, **built_in))
-    near, expected = model.query_radius(queries, 2, **own), model.query_radius(queries, 2, **built_in)
+    model = own.fit(rows, labels=np.arange(500) % 3, standardize=standardize)
+    mine, built_in = {"metric": own.metric("blocks")}, {"metric": "manhattan"}
+    assert_same(model.query_stored(k=9, **mine), model.query_stored(k=9, **built_in))
+    near, expected = model.query_radius(queries, 2, **mine), model.query_radius(queries, 2, **built_in)
     assert_same(list(map(np.concatenate, near)), list(map(np.concatenate, expected)))
     assert_array_equal(
-        model.predict(queries, weights="distance", **own).probabilities,
+        model.predict(queries, weights="distance", **mine).probabilities,
         model.predict(queries, weights="distance", **built_in).probabilities,
     )
 
@@ -123,9 +104,9 @@ def test_segments_change_nothing():
     assert_array_equal(model.pairwise(PairwiseRequest(), Job()).whole(), jumbled(rows, rows))
 
 
-def test_the_function_cannot_alter_rows_or_queries(api):
+def test_the_function_cannot_alter_rows_or_queries(own):
     rows = np.random.default_rng(0).normal(size=(2000, 30))
-    queries, model = rows[:200].copy(), api.fit(rows, metric=api.metric("vandal"))
+    queries, model = rows[:200].copy(), own.fit(rows, metric=own.metric("vandal"))
     for _ in range(2):
         assert_same(model.query(queries, 3), oracle.nearest(blocks(rows[:200], rows), 3))
         assert_array_equal(model.pairwise(queries), blocks(rows[:200], rows))
@@ -146,10 +127,10 @@ def test_blocks_are_small_enough_to_broadcast():
 
 
 @pytest.mark.parametrize("name", BROKEN)
-def test_a_broken_metric_is_named(api, name):
-    rows, metric, said = [[0, 0], [1, 0], [0, 2]], api.metric(name), f"'{name}' .*{BROKEN[name][1]}"
-    model = api.fit(rows, metric=metric)
-    for call in (lambda: model.pairwise(rows[:2]), lambda: api.pairwise(rows[:2], rows, metric=metric)):
+def test_a_broken_metric_is_named(own, name):
+    rows, metric, said = [[0, 0], [1, 0], [0, 2]], own.metric(name), f"'{name}' .*{BROKEN[name][1]}"
+    model = own.fit(rows, metric=metric)
+    for call in (lambda: model.pairwise(rows[:2]), lambda: own.pairwise(rows[:2], rows, metric=metric)):
         with pytest.raises(InvalidInput, match=said):
             call()
     with pytest.raises(InvalidInput, match=f"the metric '{name}'"):
@@ -182,9 +163,9 @@ def test_an_unhashable_callable_works():
     assert model.query([0, 0], 1, metric=Weighted(np.array([2, 1]))).ids == [[1]]
 
 
-def test_haversine_agrees_with_a_ball_tree_on_airports(api, airports):
+def test_haversine_agrees_with_a_ball_tree_on_airports(own, airports):
     places = airports[["latitude", "longitude"]]
-    model = api.fit(places, labels=airports.iata, metric=api.metric("haversine"))
+    model = own.fit(places, labels=airports.iata, metric=own.metric("haversine"))
     angles, _ = BallTree(np.radians(places), metric="haversine").query(np.radians(places[::10]), k=5)
     assert_allclose(model.query(places[::10]).distances, angles * EARTH_RADIUS_KM, rtol=1e-9)
     assert model.query([40.758, -73.986], 6, include=["labels"]).labels[0, -1] == "TEB"
@@ -264,6 +245,9 @@ def test_the_command_line_takes_a_plugin_for_a_file(airports, tmp_path):
     flags = f"--id iata --columns latitude,longitude --metric haversine {HAVERSINE}"
     result = run(f"query {file} --row 41.98,-87.90 -k 1 {flags}")
     assert result.stdout.splitlines()[1].startswith("0,1,ORD,0.37")
+    groups = run(f"cluster {file} --method dbscan --radius 30 --min-samples 3 {flags}").stdout.splitlines()
+    group_of = {line.split(",")[0]: line.split(",")[-2] for line in groups}
+    assert group_of["JFK"] == group_of["LGA"] != group_of["ORD"]
 
 
 @pytest.mark.parametrize(

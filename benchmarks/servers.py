@@ -23,7 +23,7 @@ from vicinal.values.table import Array
 
 
 @contextmanager
-def _serving(command: Sequence[str | Path]) -> Iterator[str]:
+def serving(command: Sequence[str | Path]) -> Iterator[str]:
     """Run a server that prints `ready on ADDRESS`, and give that address."""
     with (
         tempfile.TemporaryFile("w+") as log,
@@ -40,10 +40,18 @@ def _serving(command: Sequence[str | Path]) -> Iterator[str]:
 
 
 @contextmanager
-def vicinal() -> Iterator[Client]:
-    flags = ["--listen", "127.0.0.1:0", "--admin-listen", "off", "--threads", str(THREADS)]
+def vicinal(store: str | Path = "memory") -> Iterator[Client]:
+    flags = [
+        "--listen",
+        "127.0.0.1:0",
+        "--admin-listen",
+        "off",
+        "--threads",
+        str(THREADS),
+        f"--store={store}",
+    ]
     with (
-        _serving([Path(sys.executable).with_name("vicinal"), "serve", *flags]) as address,
+        serving([Path(sys.executable).with_name("vicinal"), "serve", *flags]) as address,
         Client(address) as client,
     ):
         yield client
@@ -52,7 +60,7 @@ def vicinal() -> Iterator[Client]:
 @contextmanager
 def bare(with_faiss: bool = False) -> Iterator[BareClient]:
     with (
-        _serving([sys.executable, "-m", "benchmarks.bare", *["faiss"] * with_faiss]) as address,
+        serving([sys.executable, "-m", "benchmarks.bare", *["faiss"] * with_faiss]) as address,
         grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel,
     ):
         yield BareClient(channel)

@@ -11,6 +11,15 @@ from vicinal import core
 from vicinal.server import embedded
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _no_real_store(tmp_path_factory):
+    """No server that a test starts, in this process or another, may find the user's own models."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VICINAL_STORE", "memory")
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
 @pytest.fixture(scope="module")
 def shared_client():
     with embedded() as client:

@@ -12,7 +12,7 @@ from vicinal.server import embedded
 from vicinal.v1.service_pb2_grpc import NeighborServiceStub
 from vicinal.values.errors import Cancelled
 
-_SERVE = "import sys; from vicinal.server import *; serve(Settings(*sys.argv[1:]))"
+_SERVE = "import sys; from vicinal.server import *; serve(Settings(*sys.argv[1:], store='memory'))"
 
 
 @pytest.fixture

@@ -39,6 +39,10 @@ class Overloaded(Unavailable):
     """The server is busy, and refused the call before it changed anything."""
 
 
+class ModelUnavailable(Unavailable):
+    """A stored model cannot be served: it is damaged, too large for the memory, or lacks its metric."""
+
+
 class DeadlineExceeded(VicinalError):
     """The call's time ran out."""
 

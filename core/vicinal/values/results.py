@@ -34,6 +34,12 @@ class ModelInfo:
     whiten: bool = False
     variance_share: float | None = None
     tags: tuple[str, ...] = ()
+    unavailable: str | None = None
+    """Why a server cannot serve it. Only `name` and `version` are then known."""
+
+    @classmethod
+    def of_unavailable(cls, name: str, version: int, reason: str) -> "ModelInfo":
+        return cls(name, 0, 0, None, "", None, False, False, False, version, 0, unavailable=reason)
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,8 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """DEADLINE_EXCEEDED: the caller stopped sending or reading for longer than `stall_seconds`."""
     ERROR_REASON_UNAVAILABLE: _ErrorReason.ValueType  # 11
     """UNAVAILABLE: the server is running, but cannot answer this call now."""
+    ERROR_REASON_MODEL_UNAVAILABLE: _ErrorReason.ValueType  # 12
+    """UNAVAILABLE: the model is stored but cannot be served, and retrying will not help. ListModels says why."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Unlike the status message, these names never change."""
@@ -79,6 +81,8 @@ ERROR_REASON_STALLED: ErrorReason.ValueType  # 10
 """DEADLINE_EXCEEDED: the caller stopped sending or reading for longer than `stall_seconds`."""
 ERROR_REASON_UNAVAILABLE: ErrorReason.ValueType  # 11
 """UNAVAILABLE: the server is running, but cannot answer this call now."""
+ERROR_REASON_MODEL_UNAVAILABLE: ErrorReason.ValueType  # 12
+"""UNAVAILABLE: the model is stored but cannot be served, and retrying will not help. ListModels says why."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final
@@ -184,7 +188,7 @@ class FitResponse(_message.Message):
 
     VERSION_FIELD_NUMBER: _builtins.int
     version: _builtins.int
-    """The name's new version. It never restarts while the server runs, even after a drop."""
+    """The name's new version. It never restarts within a store, even after a drop."""
     def __init__(
         self,
         *,
@@ -786,6 +790,7 @@ class ModelInfo(_message.Message):
     WHITEN_FIELD_NUMBER: _builtins.int
     VARIANCE_SHARE_FIELD_NUMBER: _builtins.int
     TAGS_FIELD_NUMBER: _builtins.int
+    UNAVAILABLE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name that it was fitted under."""
     rows: _builtins.int
@@ -812,6 +817,8 @@ class ModelInfo(_message.Message):
     """Whether those components are scaled to a variance of 1."""
     variance_share: _builtins.float
     """The share of the variance that they explain."""
+    unavailable: _builtins.str
+    """Why the server cannot serve it, if it cannot. Only `name` and `version` are then set. It can be dropped."""
     @_builtins.property
     def feature_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The features' names, or none if it was fitted without them."""
@@ -838,21 +845,26 @@ class ModelInfo(_message.Message):
         whiten: _builtins.bool = ...,
         variance_share: _builtins.float | None = ...,
         tags: _abc.Iterable[_builtins.str] | None = ...,
+        unavailable: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_variance_share", b"_variance_share", "p", b"p", "pca", b"pca", "variance_share", b"variance_share"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_unavailable", b"_unavailable", "_variance_share", b"_variance_share", "p", b"p", "pca", b"pca", "unavailable", b"unavailable", "variance_share", b"variance_share"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_variance_share", b"_variance_share", "bytes", b"bytes", "columns", b"columns", "feature_names", b"feature_names", "has_labels", b"has_labels", "has_targets", b"has_targets", "metric", b"metric", "name", b"name", "p", b"p", "pca", b"pca", "rows", b"rows", "standardize", b"standardize", "tags", b"tags", "variance_share", b"variance_share", "version", b"version", "whiten", b"whiten"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_unavailable", b"_unavailable", "_variance_share", b"_variance_share", "bytes", b"bytes", "columns", b"columns", "feature_names", b"feature_names", "has_labels", b"has_labels", "has_targets", b"has_targets", "metric", b"metric", "name", b"name", "p", b"p", "pca", b"pca", "rows", b"rows", "standardize", b"standardize", "tags", b"tags", "unavailable", b"unavailable", "variance_share", b"variance_share", "version", b"version", "whiten", b"whiten"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__p: _TypeAlias = _typing.Literal["p"]  # noqa: Y015
     _WhichOneofArgType__p: _TypeAlias = _typing.Literal["_p", b"_p"]  # noqa: Y015
     _WhichOneofReturnType__pca: _TypeAlias = _typing.Literal["pca"]  # noqa: Y015
     _WhichOneofArgType__pca: _TypeAlias = _typing.Literal["_pca", b"_pca"]  # noqa: Y015
+    _WhichOneofReturnType__unavailable: _TypeAlias = _typing.Literal["unavailable"]  # noqa: Y015
+    _WhichOneofArgType__unavailable: _TypeAlias = _typing.Literal["_unavailable", b"_unavailable"]  # noqa: Y015
     _WhichOneofReturnType__variance_share: _TypeAlias = _typing.Literal["variance_share"]  # noqa: Y015
     _WhichOneofArgType__variance_share: _TypeAlias = _typing.Literal["_variance_share", b"_variance_share"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__p) -> _WhichOneofReturnType__p | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__pca) -> _WhichOneofReturnType__pca | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unavailable) -> _WhichOneofReturnType__unavailable | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__variance_share) -> _WhichOneofReturnType__variance_share | None: ...
 

@@ -11,6 +11,7 @@ from vicinal.values.options import whole_number
 from vicinal.wire.framing import MESSAGE_BYTES
 
 MODEL_NAME_CHARACTERS = 255
+REQUEST_ID_BYTES = 128
 FEATURE_NAME_BYTES = 3 * 2**20  # A model's description must fit in a message.
 
 _OBJECT_BYTES = 128  # What Python spends on a text or an array, beside its content.
@@ -59,6 +60,7 @@ class Limits:
             "feature_name_bytes": FEATURE_NAME_BYTES,
             "message_bytes": MESSAGE_BYTES,
             "model_name_characters": MODEL_NAME_CHARACTERS,
+            "request_id_bytes": REQUEST_ID_BYTES,
         }
 
 
@@ -106,6 +108,14 @@ def model_name(name: object) -> str:
             f"a model's name must be 1 to {MODEL_NAME_CHARACTERS} printable characters, not {quoted(name)}"
         )
     return name
+
+
+def checked_request_id(request_id: str) -> str:
+    if (size := len(request_id.encode())) > REQUEST_ID_BYTES:
+        raise LimitExceeded(
+            f"request_id takes {size:,} bytes, but request_id_bytes is {REQUEST_ID_BYTES}: send a UUID"
+        )
+    return request_id
 
 
 def require_short_names(names: Sequence[str]) -> None:

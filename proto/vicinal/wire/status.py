@@ -50,6 +50,7 @@ _REASONS: dict[type[errors.VicinalError], str] = {
         errors.PermissionDenied: service_pb2.ERROR_REASON_PERMISSION_DENIED,
         errors.Overloaded: service_pb2.ERROR_REASON_OVERLOADED,
         Stalled: service_pb2.ERROR_REASON_STALLED,
+        errors.ModelUnavailable: service_pb2.ERROR_REASON_MODEL_UNAVAILABLE,
         errors.Unavailable: service_pb2.ERROR_REASON_UNAVAILABLE,
         errors.VicinalError: service_pb2.ERROR_REASON_INTERNAL,
     }.items()

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote
@@ -13,6 +14,7 @@ from vicinal.client.forks import fork_guard
 from vicinal.server.access import Access
 from vicinal.server.grpc_server import GrpcServer
 from vicinal.server.guards import Guards
+from vicinal.server.store.opening import MEMORY, open_store
 from vicinal.values.metric import MetricFunction
 from vicinal.values.options import refuse_unknown, whole_number
 from vicinal.wire.limits import Limits
@@ -24,6 +26,7 @@ _log = logging.getLogger(__name__)
 def embedded(
     *,
     metrics: Mapping[str, MetricFunction] | None = None,
+    store: str | Path = MEMORY,
     threads: int | None = None,
     timeout: float | None = None,
     announce: Callable[[str], None] = _log.warning,
@@ -33,6 +36,7 @@ def embedded(
 
     It listens on a Unix socket in a directory that only this user can open; `client.address` names it.
     `metrics` adds functions of your own, by the names that requests will give.
+    `store` is a directory in which models outlast the block.
     `threads` sets the engine's thread count for the whole process. `announce` is told of any compiling.
     Each limit of `vicinal serve` is an option too, such as `memory_limit="2GiB"`.
     """
@@ -46,7 +50,8 @@ def embedded(
         TemporaryDirectory(prefix="vicinal-") as directory,
         Client(f"unix:{quote(directory)}/socket", timeout=timeout) as client,
     ):
-        server = GrpcServer(metrics or {}, guards)
+        server = GrpcServer(metrics or {}, guards, open_store(store))
+        server.registry.load()
         server.start(client.address)
         try:
             yield client

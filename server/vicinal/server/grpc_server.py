@@ -5,12 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
+from vicinal.server.building import Builder
 from vicinal.server.dispatch import grpc_methods
 from vicinal.server.guards import Guards
 from vicinal.server.plugins import with_installed
 from vicinal.server.registry import Registry
 from vicinal.server.service import Service
 from vicinal.server.standard import StandardServices
+from vicinal.server.store.opening import Store
 from vicinal.server.telemetry import Telemetry
 from vicinal.values.errors import VicinalError
 from vicinal.values.metric import MetricFunction, offer_plugins
@@ -24,15 +26,16 @@ _OPTIONS = [
 
 
 class GrpcServer:
-    def __init__(self, metrics: Mapping[str, MetricFunction], guards: Guards) -> None:
+    def __init__(self, metrics: Mapping[str, MetricFunction], guards: Guards, store: Store | None) -> None:
         self._guards = guards
-        registry = Registry()
+        plugins = with_installed(metrics)
+        self.registry = registry = Registry(store, Builder(guards.budget, plugins))
         self.telemetry = Telemetry(registry, guards)
         self._pool = ThreadPoolExecutor(
             guards.limits.max_calls + _REFUSING_THREADS,
             "vicinal-call",
             offer_plugins,
-            (with_installed(metrics),),
+            (plugins,),
         )
         self._server = grpc.server(self._pool, options=_OPTIONS)
         methods = grpc_methods(Service(registry, guards).handlers(), guards, self.telemetry)
@@ -48,6 +51,7 @@ class GrpcServer:
         except RuntimeError:
             raise VicinalError(f"cannot listen on {address}") from None
         self._guards.start()
+        self.registry.start_chores()
         self._server.start()
         return port
 
@@ -58,3 +62,4 @@ class GrpcServer:
         self._pool.shutdown()
         self._standard.pool.shutdown()
         self._guards.stop()
+        self.registry.close()

@@ -1,96 +1,141 @@
 """The models that a server holds, by name."""
 
 import logging
+import secrets
 import threading
-from collections import Counter
-from collections.abc import Callable
-from typing import NamedTuple
+from contextlib import suppress
+from functools import partial
 
 from vicinal.core.model import LocalModel
-from vicinal.core.stored.records import Change
-from vicinal.values.errors import AlreadyExists, InvalidInput, NotFound, quoted
-from vicinal.values.job import Job
+from vicinal.server.building import Builder
+from vicinal.server.chores import Chore
+from vicinal.server.following import POLL_SECONDS, State, no_such_model
+from vicinal.server.history import History, Plan, Write
+from vicinal.server.store.log import MemoryLog
+from vicinal.server.store.manifest import Receipt
+from vicinal.server.store.opening import Store
+from vicinal.values.errors import InvalidInput, Unavailable, VicinalError, quoted
 from vicinal.values.results import ModelInfo
-from vicinal.wire.limits import model_name
+from vicinal.wire.limits import checked_request_id, model_name
+
+_COMPACT_SECONDS = 0.1
+_TIDY_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
 
 
-class Written(NamedTuple):
-    """All that the reply to a write needs. Automatic ids run up to `next_id`."""
-
-    version: int
-    removed: int
-    next_id: int
-
-
 class Registry:
-    """Each name leads to an immutable snapshot, so a reader takes no lock and sees one version."""
+    """Without a `store`, models last until it is closed. Other servers may share a store."""
 
-    def __init__(self) -> None:
-        self._models: dict[str, LocalModel] = {}
-        self._versions: Counter[str] = Counter()  # It outlives a drop, so that versions never restart.
-        self._done: dict[tuple[str, str], int] = {}
-        self._written: dict[tuple[str, str], Written] = {}
-        self._writing = threading.Lock()
+    def __init__(self, store: Store | None, builder: Builder) -> None:
+        self._store, self._builder = store, builder
+        self._histories: dict[str, History] = {}  # A name outlives a drop, so that versions never restart.
+        self._adding = threading.Lock()
+        self._chores: list[Chore] = []
+
+    def load(self) -> None:
+        """Read the store. A model that cannot be loaded is unavailable, and stops no other."""
+        for name in self._store.model_names() if self._store else ():
+            with (history := self._history(name)).caught_up():
+                assert history.tidier is not None
+                history.tidier.note_strays()
+
+    def start_chores(self) -> None:
+        self._chores.append(Chore("compacting", _COMPACT_SECONDS, History.compact, self._all))
+        if self._store is not None:
+            self._chores.append(Chore("following", POLL_SECONDS, History.poll, self._all))
+            self._chores.append(Chore("tidying", _TIDY_SECONDS, History.tidy, self._all))
+
+    def close(self) -> None:
+        self._builder.stop()
+        for chore in self._chores:
+            chore.stop()
 
     def get(self, name: str, min_version: int = 0) -> LocalModel:
-        model = self._models.get(name)
-        if model is None:
-            raise NotFound(
-                f"there is no model named {quoted(model_name(name))}: fit it first, or list the models"
+        history = self._histories.get(name)
+        state = history.recent() if history else State()
+        if state.model is None or state.version < min_version:
+            state = self._latest(name)
+        model = state.require_model(name)
+        if state.version < min_version:
+            raise InvalidInput(
+                f"min_version is {min_version}, but the latest version of {quoted(name)} is {state.version}: "
+                "give one that a reply from this store had"
             )
-        if model.version < min_version:
-            raise InvalidInput(f"min_version is {min_version}, but the latest version is {model.version}")
         return model
 
     def describe_all(self) -> list[ModelInfo]:
-        return [model.info() for _, model in sorted(self._models.copy().items())]
+        """As the store has them now, or while it is down, as this server last saw them."""
+        with suppress(Unavailable):
+            for name in self._store.model_names() if self._store else ():
+                self._latest(name)
+        return self.describe_held()
+
+    def describe_held(self) -> list[ModelInfo]:
+        states = sorted((history.name, history.state) for history in self._all())
+        return [state.describe(name) for name, state in states if state.in_use]
 
     def require_free(self, name: str, replace: bool, request_id: str) -> None:
-        if model_name(name) in self._models and not replace and (name, request_id) not in self._done:
-            raise AlreadyExists(
-                f"there is already a model named {quoted(name)}: choose another name, or set replace"
-            )
+        """What can be refused before a fit's rows are received."""
+        checked_request_id(request_id)
+        if (history := self._known(name)) and not replace:
+            with history.caught_up() as state:
+                history.require_free(state, request_id)
 
     def put(self, name: str, model: LocalModel, replace: bool, request_id: str) -> int:
-        """Publish a model, and return its version."""
-        with self._writing:
-            if (name, request_id) in self._done:
-                return self._done[name, request_id]
-            self.require_free(name, replace, request_id)
-            version = self._next_version(name, request_id)
-            self._models[name] = model.named(name, version)
-        info = model.info()
+        """Store and publish a model, and return its version."""
+        history = self._history(model_name(name))
+        version, info = history.put(model, replace, _or_new(request_id)).version, model.info()
         _log.info("fitted %r, version %d: %d rows, %d columns", name, version, info.rows, info.columns)
+        self._free_room(history)
         return version
 
-    def write(self, name: str, plan: Callable[[LocalModel], Change], request_id: str) -> Written:
-        """Apply the change that `plan` makes of the latest version."""
-        with self._writing:
-            if (name, request_id) in self._written:
-                return self._written[name, request_id]
-            change = plan(model := self.get(name))
-            model = model.applied(change).compacted(Job())
-            self._models[name] = model.named(name, self._next_version(name, ""))
-            written = Written(self._versions[name], len(change.removed), change.next_id)
-            if request_id:
-                self._written[name, request_id] = written
-            return written
+    def write(self, name: str, plan: Plan, request_id: str) -> Receipt:
+        return self._existing(name).write(Write(plan, _or_new(request_id)))
 
     def drop(self, name: str, request_id: str) -> int:
-        """Forget a model, and return the name's new version."""
-        with self._writing:
-            if (name, request_id) in self._done:
-                return self._done[name, request_id]
-            self.get(name)
-            del self._models[name]
-            version = self._next_version(name, request_id)
+        """Remove a model, and return the name's new version."""
+        history = self._existing(name)
+        drop = partial(history.drop, _or_new(request_id))
+        version = (self._store.with_spare_room(drop) if self._store else drop()).version
         _log.info("dropped %r", name)
+        self._free_room(history)
         return version
 
-    def _next_version(self, name: str, request_id: str) -> int:
-        self._versions[name] += 1
-        if request_id:
-            self._done[name, request_id] = self._versions[name]
-        return self._versions[name]
+    def _free_room(self, history: History) -> None:
+        """The write has counted, whatever comes of this. The chores finish what it leaves."""
+        if self._store is not None and history.tidier is not None and history.tidier.has_garbage:
+            with suppress(VicinalError):
+                self._store.with_spare_room(history.tidier.trim)
+                self._store.keep_spare_room()
+
+    def _all(self) -> list[History]:
+        return list(self._histories.values())
+
+    def _history(self, name: str) -> History:
+        with self._adding:
+            if name not in self._histories:
+                log = self._store.log(name) if self._store else MemoryLog(name)
+                self._histories[name] = History(log, self._builder)
+            return self._histories[name]
+
+    def _known(self, name: str) -> History | None:
+        """Asking about a name that was never written leaves nothing behind."""
+        is_known = name in self._histories or (model_name(name) and self._store and self._store.has(name))
+        return self._history(name) if is_known else None
+
+    def _existing(self, name: str) -> History:
+        if (history := self._known(name)) is None:
+            raise no_such_model(name)
+        return history
+
+    def _latest(self, name: str) -> State:
+        if (history := self._known(name)) is None:
+            return State()
+        with history.caught_up() as state:
+            return state
+
+
+def _or_new(request_id: str) -> str:
+    """Every write has one, by which this server too can tell whether it counted."""
+    return checked_request_id(request_id) or secrets.token_urlsafe(16)

@@ -12,6 +12,7 @@ from vicinal.server.grpc_server import GrpcServer
 from vicinal.server.guards import Guards
 from vicinal.server.settings import Settings
 from vicinal.server.signals import StopSignal
+from vicinal.server.store.opening import open_store
 from vicinal.values.memory import size_text
 
 GRACE_SECONDS = 20  # Within the 30 that Kubernetes allows by default.
@@ -25,7 +26,8 @@ def serve(settings: Settings) -> None:
     address, admin_address = settings.address(), settings.admin_address()
     guards, tls = Guards(settings.limits, settings.access()), settings.tls()
     address.check()
-    server, ready = GrpcServer(plugins.from_flags(settings.metric_plugin), guards), threading.Event()
+    metrics, store = plugins.from_flags(settings.metric_plugin), open_store(settings.store)
+    server, ready = GrpcServer(metrics, guards, store), threading.Event()
     with ExitStack() as cleanup:
         stop = StopSignal(cleanup)
         if admin_address is not None:
@@ -36,9 +38,12 @@ def serve(settings: Settings) -> None:
         core.set_threads(settings.threads)
         stop.exit_during(lambda: core.warm_up(_log.info))
         gc.freeze()  # Each full collection would otherwise stall every call to walk the compiler's objects.
+        _log.info(
+            "the store is %s", store.location if store else "memory: models last until the server stops"
+        )
+        stop.exit_during(server.registry.load)
         port = server.start(str(address), tls.credentials() if tls else None)
         cleanup.callback(_drain, server, ready)
-        _log.info("the store is memory: models last until the server stops")
         _log.info("%s", _guarding(settings, guards))
         ready.set()
         print(f"ready on {address._replace(port=port)}", flush=True)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from vicinal.client.endpoint import DEFAULT_ADDRESS
 from vicinal.server.access import Access, Tokens
+from vicinal.server.store.opening import default_location
 from vicinal.server.tls import ServerTls
 from vicinal.values.errors import InvalidInput, VicinalError, quoted
 from vicinal.values.options import whole_number
@@ -23,6 +24,7 @@ class Settings:
     admin_listen: str = "127.0.0.1:9464"
     threads: int | None = None
     metric_plugin: tuple[str, ...] = ()
+    store: str | Path = field(default_factory=default_location)
     limits: Limits = field(default_factory=Limits)
     token: str | None = field(default_factory=lambda: os.environ.get("VICINAL_TOKEN"), repr=False)
     read_token: str | None = field(default_factory=lambda: os.environ.get("VICINAL_READ_TOKEN"), repr=False)

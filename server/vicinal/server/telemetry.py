@@ -58,11 +58,14 @@ class Telemetry:
             registry=collectors,
         )
         Gauge("vicinal_models", "Models held.", registry=collectors).set_function(
-            lambda: len(models.describe_all())
+            lambda: len(models.describe_held())
         )
         Gauge("vicinal_model_bytes", "Memory that the models take.", registry=collectors).set_function(
-            lambda: sum(info.bytes for info in models.describe_all())
+            lambda: sum(info.bytes for info in models.describe_held())
         )
+        Gauge(
+            "vicinal_models_unavailable", "Models that cannot be served.", registry=collectors
+        ).set_function(lambda: sum(info.unavailable is not None for info in models.describe_held()))
         for name, meaning, read in (
             ("vicinal_calls", "Calls that are running or waiting.", lambda: len(guards.calls)),
             ("vicinal_memory_capacity_bytes", "Memory for models and work.", lambda: guards.budget.capacity),

@@ -17,6 +17,7 @@ _SHOWN = (
     "has_targets",
     "version",
     "bytes",
+    "unavailable",
 )
 
 

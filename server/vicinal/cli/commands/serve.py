@@ -41,6 +41,12 @@ def _limit_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     help="Where to serve /metrics, /healthz and /readyz. The default is 127.0.0.1:9464.",
 )
 @click.option(
+    "--store",
+    metavar="DIRECTORY|memory",
+    show_envvar=True,
+    help="Where models are kept; `memory` forgets them on exit. The default is in your data directory.",
+)
+@click.option(
     "--threads",
     type=click.IntRange(1),
     metavar="N",

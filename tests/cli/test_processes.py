@@ -47,7 +47,7 @@ def test_a_model_lives_on_a_server(server):
         run("fit", "crowd", CROWD, "--label=group", "--metric=manhattan", "--replace", server).returncode == 0
     )
     assert (
-        run("models", server).stdout.splitlines()[1].startswith("crowd,11,2,manhattan,,false,true,false,2,")
+        run("models", server).stdout.splitlines()[1].startswith("crowd,11,2,manhattan,,false,,true,false,2,")
     )
     found = run("query", "crowd", "--row=150,45", "-k1", "--metric=chebyshev", "--include=labels", server)
     assert found.stdout.splitlines()[1] == "0,1,0,4.0,child"

@@ -106,7 +106,11 @@ def test_a_port_in_use_is_named_with_its_flag(setting, flag):
     with socket.create_server(("127.0.0.1", 0), reuse_port=True) as other:
         taken = f"127.0.0.1:{other.getsockname()[1]}"
         with pytest.raises(VicinalError, match=f"cannot listen on {taken}: Address already in use.*{flag}"):
-            serve(Settings(**{"listen": "127.0.0.1:0", "admin_listen": "off", "store": "memory", setting: taken}))
+            serve(
+                Settings(
+                    **{"listen": "127.0.0.1:0", "admin_listen": "off", "store": "memory", setting: taken}
+                )
+            )
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 The calls go through to the real file system. A file's bytes are sure only once the file is synced, and a
 name only once its folder is.
 """
-# ruff: noqa: PTH
 
 import os
 import random

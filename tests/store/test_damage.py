@@ -93,6 +93,28 @@ def test_a_model_returns_when_its_file_is_put_back(copies, sound):
     assert Server(root).models() == sound.models()
 
 
+def test_a_file_that_cannot_be_read_stops_no_other_model(copies, sound):
+    root, _ = copies()
+    entry = max(root.glob("models/sick_one.*/log/*"))
+    entry.rename(root / "aside")
+    entry.mkdir()
+    server = Server(root)
+    sick, well = server.registry.describe_all()
+    assert (f"cannot read {entry}" in sick.unavailable, well.unavailable) == (True, None)
+    entry.rmdir()
+    (root / "aside").rename(entry)
+    assert server.models() == sound.models()
+
+
+def test_a_folder_with_no_sound_file_is_logged_and_can_be_dropped_by_name(copies, caplog):
+    root, files = copies()
+    for file in files:
+        file.write_bytes(b"")
+    server = Server(root)
+    assert (list(server.models()), str(files[0].parent.parent) in caplog.text) == (["well"], True)
+    assert server.drop(NAME) > 4
+
+
 def test_foreign_files_are_left_alone(copies, sound):
     root, files = copies()
     foreign = [

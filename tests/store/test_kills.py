@@ -17,11 +17,11 @@ from pathlib import Path
 
 import grpc
 import pytest
-from vicinal.v1.rows_pb2 import DeleteRequest, UpsertRequest
 
 from tests.store.registries import Ledger
 from vicinal.client import Client
 from vicinal.v1.arrays_pb2 import DATA_TYPE_INT64, Column, Matrix
+from vicinal.v1.rows_pb2 import DeleteRequest, UpsertRequest
 from vicinal.v1.service_pb2 import FitRequest
 from vicinal.v1.service_pb2_grpc import NeighborServiceStub
 

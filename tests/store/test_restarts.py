@@ -13,11 +13,11 @@ import grpc
 import numpy as np
 import pandas as pd
 import pytest
-from vicinal.v1.rows_pb2 import UpsertRequest
 
 from vicinal.client import Client, InvalidInput, LimitExceeded, ModelUnavailable, NotFound, VicinalError
 from vicinal.server import embedded
 from vicinal.v1.arrays_pb2 import Matrix
+from vicinal.v1.rows_pb2 import UpsertRequest
 from vicinal.v1.service_pb2 import DropModelRequest, FitRequest, QueryRequest
 from vicinal.v1.service_pb2_grpc import NeighborServiceStub
 

@@ -4,7 +4,7 @@ import random
 from time import monotonic
 
 from vicinal.client.endpoint import Endpoint
-from vicinal.values.errors import Overloaded, Unavailable
+from vicinal.values.errors import ModelUnavailable, Overloaded, Unavailable
 
 _BUSY_SECONDS = 30.0
 _UNREACHABLE_SECONDS = 2.0
@@ -27,6 +27,8 @@ class Retries:
 
     def pause_after(self, error: Unavailable) -> float:
         """The seconds to wait, which grow and vary so that callers spread out. Or it raises the error."""
+        if isinstance(error, ModelUnavailable):
+            raise error
         now, patience = monotonic(), self._endpoint.retry_seconds
         if patience is None:
             patience = _BUSY_SECONDS if isinstance(error, Overloaded) else _UNREACHABLE_SECONDS

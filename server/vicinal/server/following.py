@@ -14,6 +14,7 @@ from vicinal.server.building import Builder
 from vicinal.server.store.folder import Damaged
 from vicinal.server.store.log import Log, MemoryLog
 from vicinal.server.store.manifest import Entry
+from vicinal.server.store.objects import StoreFailed
 from vicinal.values.errors import (
     Cancelled,
     LimitExceeded,
@@ -80,6 +81,13 @@ class Follower:
         with self._lock:
             self._catch_up()
             yield self.state
+
+    def start(self) -> None:
+        """Load the model. If its log cannot be read, it is unavailable until a poll can."""
+        try:
+            self.poll()
+        except StoreFailed as error:
+            self._give_up(0, error)
 
     def poll(self) -> None:
         """Catch up, unless another thread is doing so."""

@@ -34,6 +34,12 @@ class History(Follower):
         self.tidier = Tidier(log, self.caught_up) if isinstance(log, Log) else None
         self.write = Batcher[Write, Receipt](self._commit_together, MOST_WRITES_IN_ENTRY).submit
 
+    def start(self) -> None:
+        """Whatever was writing when a server last stopped is taken to be dead."""
+        super().start()
+        if self.tidier is not None and self.state.problem is None:
+            self.tidier.note_strays()
+
     def require_free(self, state: State, request_id: str) -> None:
         if state.in_use and request_id not in self.log.manifest.receipts:
             raise AlreadyExists(

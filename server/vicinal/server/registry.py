@@ -13,6 +13,7 @@ from vicinal.server.following import POLL_SECONDS, State, no_such_model
 from vicinal.server.history import History, Plan, Write
 from vicinal.server.store.log import MemoryLog
 from vicinal.server.store.manifest import Receipt
+from vicinal.server.store.objects import StoreFailed
 from vicinal.server.store.opening import Store
 from vicinal.values.errors import InvalidInput, Unavailable, VicinalError, quoted
 from vicinal.values.results import ModelInfo
@@ -36,9 +37,7 @@ class Registry:
     def load(self) -> None:
         """Read the store. A model that cannot be loaded is unavailable, and stops no other."""
         for name in self._store.model_names() if self._store else ():
-            with (history := self._history(name)).caught_up():
-                assert history.tidier is not None
-                history.tidier.note_strays()
+            self._history(name).start()
 
     def start_chores(self) -> None:
         self._chores.append(Chore("compacting", _COMPACT_SECONDS, History.compact, self._all))
@@ -66,9 +65,10 @@ class Registry:
 
     def describe_all(self) -> list[ModelInfo]:
         """As the store has them now, or while it is down, as this server last saw them."""
-        with suppress(Unavailable):
+        with suppress(StoreFailed):
             for name in self._store.model_names() if self._store else ():
-                self._latest(name)
+                with suppress(Unavailable):
+                    self._latest(name)
         return self.describe_held()
 
     def describe_held(self) -> list[ModelInfo]:

@@ -2,8 +2,6 @@
 
 A link fails if its name is taken, so of any number of processes just one creates a key.
 """
-# ruff: noqa: PTH
-# Every call goes through `os`, where the tests of power loss watch it.
 
 import errno
 import os

@@ -80,7 +80,7 @@ def decode(key: str, content: memoryview, kind: type[T]) -> T:
     try:
         plain: Any = msgpack.decode(checked[_PREAMBLE.size : head_end], ext_hook=follow)
         return convert(plain, kind)
-    except (MsgspecError, ValueError, OverflowError, RecursionError) as error:
+    except (MsgspecError, ValueError, LookupError, OverflowError, RecursionError) as error:
         raise Unreadable(f"is malformed: {error}") from None
 
 

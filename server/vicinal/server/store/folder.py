@@ -4,6 +4,7 @@ import hashlib
 import re
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -11,7 +12,7 @@ from vicinal.core.stored.records import Change
 from vicinal.server.store.encoding import Unreadable, decode, encode
 from vicinal.server.store.manifest import Part
 from vicinal.server.store.merging import size_of
-from vicinal.server.store.objects import Objects
+from vicinal.server.store.objects import Objects, StoreFailed
 from vicinal.values.errors import VicinalError
 
 MODELS = "models"
@@ -102,15 +103,15 @@ class Folder:
         return Damaged(f"{self._objects.locate(f'{self._path}/{key}')} {fault}")
 
     def model_name(self) -> str | None:
-        """Any sound object says whose folder this is. Failing that, a plain name can be read off it."""
+        """A plain name can be read off the folder, and any other from any sound object in it."""
         if not (match := _FOLDER.fullmatch(self.name)):
             return None
         if folder_name(match[1]) == self.name:
             return match[1]
         for key in (key for kind in (CHECKPOINTS, LOG, SEGMENTS) for key in self.numbers(kind)):
-            try:
+            with suppress(Damaged, StoreFailed):
                 if (named := self.read(key, Named)) and folder_name(named.model) == self.name:
                     return named.model
-            except Damaged:
-                continue
+        if self.numbers(LOG):
+            raise self.damaged("", "holds no sound object that says which model it is")
         return None

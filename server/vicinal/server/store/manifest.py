@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from vicinal.core.stored.header import Header
 from vicinal.core.stored.records import Change
@@ -27,7 +29,7 @@ class Part:
     It adds `rows` rows of `size` bytes in all, and takes away `removed`.
     """
 
-    key: str
+    key: Annotated[str, Meta(pattern=r"^(log|segments)/[0-9a-f-]+$")]
     writer: str
     rows: int
     removed: int

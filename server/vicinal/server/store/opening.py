@@ -1,5 +1,6 @@
 """A whole store: its format, its models' logs, and the room that it keeps for a drop."""
 
+import logging
 import os
 import re
 from collections.abc import Callable
@@ -20,6 +21,8 @@ MEMORY = "memory"
 
 _MARKER = re.compile(r"format-([0-9]{1,9})")
 _SPARE, _SPARE_BYTES = "spare-room", 2**21  # Enough for an entry and a checkpoint with all its receipts.
+
+_log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -43,7 +46,7 @@ def open_store(location: str | os.PathLike[str]) -> "Store | None":
 class Store:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
-        self._owners: dict[str, str] = {}
+        self._owners: dict[str, str | None] = {}
         self.location = objects.locate("")
         formats = [int(match[1]) for match in map(_MARKER.fullmatch, objects.names("")) if match]
         if max(formats, default=FORMAT) > FORMAT:
@@ -57,9 +60,13 @@ class Store:
 
     def model_names(self) -> list[str]:
         for folder in set(self._objects.names(MODELS)) - self._owners.keys():
-            if (name := Folder(self._objects, folder).model_name()) is not None:
-                self._owners[folder] = name
-        return list(self._owners.values())
+            try:
+                if name := Folder(self._objects, folder).model_name():
+                    self._owners[folder] = name
+            except VicinalError as error:
+                self._owners[folder] = None
+                _log.error("%s", error)
+        return sorted(filter(None, self._owners.copy().values()))
 
     def has(self, model: str) -> bool:
         return bool(Folder(self._objects, folder_name(model)).numbers(LOG))

@@ -12,12 +12,7 @@ def is_sound_header(header: Header) -> bool:
     if header.pca_keep is not None:
         if center is None or weights is None or not (_are_floats(center) and _are_floats(weights)):
             return False
-        if (
-            center.shape != (columns,)
-            or weights.ndim != 2
-            or not weights.size
-            or len(weights) != columns
-        ):
+        if center.shape != (columns,) or weights.ndim != 2 or not weights.size or len(weights) != columns:
             return False
     is_named = header.feature_names is None or len(header.feature_names) == columns
     is_scaled = _are_floats(header.scaling) and header.scaling.shape in ((0, 0), (3, columns))

@@ -33,7 +33,7 @@ class Tidier:
     def __init__(self, log: Log, caught_up: Callable[[], AbstractContextManager[object]]) -> None:
         self._log, self._folder, self._caught_up = log, log.folder, caught_up
         self._waiting: _Checkpoint | None = None
-        self._floor = log.floor()
+        self._floor = 0
         self._strays: set[str] = set()
         self._next_sweep = -math.inf
 
@@ -49,6 +49,7 @@ class Tidier:
             waiting, self._waiting = self._waiting, None
             self._publish(waiting)
         if monotonic() >= self._next_sweep:
+            self._floor = self._log.floor()
             self._sweep()
         try:
             if run := due_for_merging(self._log.manifest.parts.copy()):

@@ -18,7 +18,7 @@ from vicinal.core.queries import Queries, given_queries, require_scalable
 from vicinal.core.rows.pca import fit_projection
 from vicinal.core.rows.projection import Projection
 from vicinal.core.rows.scaling import UNSCALED, fit_scaling, scaling_under
-from vicinal.core.search.blocks import nearest_blocks, radius_blocks
+from vicinal.core.search.blocks import nearest_blocks, radius_blocks, working_bytes
 from vicinal.core.search.found import Found, nothing_found
 from vicinal.core.search.index import Index, Paths, is_tiny
 from vicinal.core.segments import Segments
@@ -35,6 +35,8 @@ from vicinal.values.metric import Metric, MetricChoice
 from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
 from vicinal.values.results import BLOCK_BYTES, DistanceTable, Hits, ModelInfo, Prediction
 from vicinal.values.table import Array, Table
+
+_SELECTING_ROW_BYTES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,7 +198,7 @@ class LocalModel:
     def _stored_blocks(self, positions: Array, job: Job) -> Iterator[StoredRows]:
         segments, blank = self.segments, self.segments.blank
         row_bytes = 8 * (self.columns + self.target_columns + len(blank.tags) + 2)
-        for some in spans(len(positions), BLOCK_BYTES // row_bytes) or [slice(0)]:
+        for some in spans(len(positions), job.loan.block_bytes // row_bytes) or [slice(0)]:
             job.check()
             at = positions[some]
             labels = None if blank.labels is None else segments.labels_at(at)
@@ -326,6 +328,8 @@ class LocalModel:
     def _neighbors(
         self, queries: Queries, metric: Metric, asked: QueryRequest, reply_bytes: int, job: Job
     ) -> Iterator[tuple[slice, Found]]:
+        if asked.where or queries.own is not None:
+            job.loan.reach(_SELECTING_ROW_BYTES * self.segments.count, "choosing the rows")
         itself, eligible = int(queries.own is not None), self.segments.narrowed(asked.where)
         others, radius = (
             max(self.segments.count - itself, 0),
@@ -341,13 +345,21 @@ class LocalModel:
             yield slice(0, queries.count), nothing_found(queries.count, most)
             return
 
+        target_bytes = 8 * self.target_columns
+        included_bytes = 8 + target_bytes + 8 * len(self.segments.blank.tags)
+
         def search(some: slice | Array, k: int) -> Found:
+            count = some.stop - some.start if isinstance(some, slice) else len(some)
+            each = 8 * self.columns + (
+                k * included_bytes if asked.include else reply_bytes + k * target_bytes
+            )
+            job.loan.reach(working_bytes(count, k, each, self.columns, not asked.k), "the search")
             found = eligible.search(queries.as_measured(some), metric, k + itself, radius, job)
             return found if queries.own is None else found.without(queries.own[some]).trimmed(k)
 
         blocks, start = nearest_blocks if asked.k else radius_blocks, 0
-        query_bytes = 8 * (self.columns + self.target_columns * (asked.k or 0)) + reply_bytes
-        for found in blocks(search, queries.count, most, query_bytes):
+        query_bytes = 8 * self.columns + target_bytes * (asked.k or 0) + reply_bytes
+        for found in blocks(search, queries.count, most, query_bytes, job.loan.block_bytes):
             if radius == math.inf and found.has_infinity():
                 query, place = np.argwhere(np.isinf(found.distances) & found.filled())[0]
                 raise too_large(

@@ -18,6 +18,7 @@ from typing import Self
 
 from vicinal.values.errors import InvalidInput, LimitExceeded, Overloaded, quoted
 from vicinal.values.options import whole_number
+from vicinal.values.results import BLOCK_BYTES
 
 _PROCESS_BYTES = 448 * 2**20  # Python, the compiler and gRPC's buffers.
 _SMALL_LOAN = 2**22
@@ -30,6 +31,7 @@ class Budget:
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.capacity = max(limit - max(_PROCESS_BYTES, limit // 16), limit // 4)
+        self.block_bytes = min(BLOCK_BYTES, self.capacity // 48)
         self.held = self.lent = 0
         self._large_capacity = self.capacity - self.capacity // 16
         self._holdings: dict[int, int] = {}
@@ -75,16 +77,22 @@ class Budget:
 class Loan:
     """The memory of one piece of work, all given back when the `with` block ends."""
 
-    __slots__ = ("_budget", "size")
+    ceiling = " under --memory-limit"
+    """For a message that tells how much `room` there is."""
 
     def __init__(self, budget: Budget) -> None:
-        self._budget, self.size = budget, 0
+        self._budget, self.size, self._reached = budget, 0, 0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_exception: object) -> None:
         self._give_back(self.size)
+
+    @property
+    def block_bytes(self) -> int:
+        """How large a long answer's blocks may be: under a small limit, less than usual."""
+        return self._budget.block_bytes
 
     def reserve(self, size: int, what: str, *, lasting: bool = False) -> None:
         """Raises `Overloaded` if other work is in the way, and `LimitExceeded` if waiting cannot help.
@@ -94,6 +102,12 @@ class Loan:
         self._budget._lend(size := int(size), self.size, what, lasting)
         self.size += size
 
+    def reach(self, size: int, what: str) -> None:
+        """Reserve for one of many steps, each of which frees what the last one took."""
+        if size > self._reached:
+            self.reserve(size - self._reached, what)
+            self._reached = size
+
     @contextmanager
     def borrowing(self, size: int, what: str, *, lasting: bool = False) -> Iterator[None]:
         """Reserve for the length of a block."""
@@ -102,22 +116,24 @@ class Loan:
         try:
             yield
         finally:
-            self._give_back(max(self.size - before, 0))
+            self._give_back(min(max(self.size - before, 0), size))
 
     @contextmanager
     def growing(self, owner: object, size: int, what: str) -> Iterator[None]:
         """Reserve and hold what a block adds to `owner`. One that is not held yet is still part of a loan."""
-        holdings = self._budget._holdings
-        if id(owner) not in holdings:
+        if not self.holds(owner):
             yield
             return
         with self.borrowing(size, what, lasting=True):
             yield
-            self.hold(owner, holdings[id(owner)] + size)
+            self.hold(owner, self._budget._holdings[id(owner)] + size)
 
     def room(self) -> int:
         """What this loan could still grow by, if no other work ran."""
         return max(self._budget._large_capacity - self._budget.held - self.size, 0)
+
+    def holds(self, owner: object) -> bool:
+        return id(owner) in self._budget._holdings
 
     def hold(self, owner: object, size: int) -> None:
         """Count `size` bytes for as long as `owner` lives, in place of what it had. It never fails."""
@@ -137,6 +153,11 @@ class Loan:
 
 
 class _Unlimited(Loan):
+    ceiling = ""
+
+    def reach(self, size: int, what: str) -> None:
+        pass
+
     def reserve(self, size: int, what: str, *, lasting: bool = False) -> None:
         pass
 

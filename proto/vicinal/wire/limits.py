@@ -34,7 +34,8 @@ class Limits:
     max_id_length: int = _limit(4096, "Characters in an id")
     max_tag_length: int = _limit(65_536, "Characters in a tag's name or value")
     max_tags: int = _limit(1000, "Tags of a model")
-    max_filter_values: int = _limit(1_000_000, "Values in one filter")
+    max_filter_values: int = _limit(500_000, "Values in one filter")
+    max_conditions: int = _limit(1000, "Conditions in one filter")
     stall_seconds: int = _limit(30, "How long a call may wait for its caller to send or read")
 
     def __post_init__(self) -> None:
@@ -85,8 +86,7 @@ def lists_bytes(part: Any) -> int:
     size, is_matrix = 0, isinstance(part, Matrix)
     for kind, value in part.ListFields():
         if kind.message_type is not None:
-            items = value.values() if kind.message_type.GetOptions().map_entry else value
-            size += sum(map(_item_bytes, items if kind.is_repeated else [value]))
+            size += sum(map(_item_bytes, value if kind.is_repeated else [value]))
         elif kind.is_repeated and kind.type == kind.TYPE_STRING:
             size += _OBJECT_BYTES * len(value)
         elif kind.is_repeated and not is_matrix:

@@ -41,10 +41,10 @@ def read_prediction(reply: Reader) -> Prediction:
     return Prediction(labels, classes, probabilities, reply.head.version)
 
 
-def write_table(table: DistanceTable) -> Iterator[Part]:
+def write_table(table: DistanceTable, block_bytes: int) -> Iterator[Part]:
     rows, columns = table.shape
     yield from PAIRWISE.reply.write(version=table.version, rows=rows, columns=columns)
-    for block in table.blocks():
+    for block in table.blocks(block_bytes):
         _, distances = PAIRWISE.reply.write(distances=block)
         yield distances
 

@@ -10,7 +10,7 @@ from vicinal.core.clustering.request import cluster_rows
 from vicinal.core.model import LocalModel
 from vicinal.core.modeling.diagnosis import diagnose
 from vicinal.core.modeling.tuning import tune
-from vicinal.server import costs
+from vicinal.server import costs, vetting
 from vicinal.server.guards import Guards
 from vicinal.server.registry import Registry
 from vicinal.server.reporting import with_reports
@@ -41,7 +41,7 @@ Handler: TypeAlias = Callable[[Call], Iterator[Part]]
 
 class Service:
     def __init__(self, registry: Registry, guards: Guards) -> None:
-        self._registry, self._guards = registry, guards
+        self._registry, self._guards, self._limits = registry, guards, guards.limits
 
     def handlers(self) -> dict[rpcs.Rpc, Handler]:
         return {
@@ -64,6 +64,10 @@ class Service:
     def _model(self, call: Call) -> LocalModel:
         return self._registry.get(call.sent.head.model, call.sent.head.min_version)
 
+    def _filtered_model(self, call: Call) -> LocalModel:
+        vetting.require_small_filter(self._limits, call.sent.head.where)
+        return self._model(call)
+
     def _fit(self, call: Call) -> Iterator[Part]:
         name, replace, request_id = call.sent.head.model, call.sent.head.replace, call.sent.head.request_id
         self._registry.require_free(name, replace, request_id)
@@ -71,14 +75,19 @@ class Service:
         costs.reserve_fit(call.job.loan, *call.sent.layout("rows"), requests.read_pca(call.sent))
         # gRPC can end a cancelled stream as if it were whole. Its first part declared what must follow,
         # so reading refuses an upload that was cut short.
-        model = LocalModel.fit(requests.read_fit(call.receive()), call.job, borrow=True)
+        request = requests.read_fit(call.receive())
+        vetting.require_short_keys(self._limits, request.ids, request.tags)
+        model = LocalModel.fit(request, call.job, borrow=True)
         call.job.check()
         costs.hold(call.job.loan, model)
         return rpcs.FIT.reply.write(version=self._registry.put(name, model, replace, request_id))
 
     def _upsert(self, call: Call) -> Iterator[Part]:
         head = call.sent.head
+        rows, _, itemsize = call.sent.layout("rows")
+        costs.reserve_upsert(call.job.loan, self._registry.get(head.model), rows, itemsize)
         request = changes.read_upsert(call.receive())
+        vetting.require_short_keys(self._limits, request.ids, request.tags)
         call.job.check()
         written = self._registry.write(head.model, lambda model: model.plan_upsert(request), head.request_id)
         first_id = max(0, written.next_id - len(request.rows)) if request.ids is None else None
@@ -87,44 +96,58 @@ class Service:
     def _delete(self, call: Call) -> Iterator[Part]:
         head = call.sent.head
         request = changes.read_delete(call.receive())
+        costs.reserve_lookup(call.job.loan, len(request.ids))
         call.job.check()
         written = self._registry.write(head.model, lambda model: model.plan_delete(request), head.request_id)
         return rpcs.DELETE.reply.write(version=written.version, deleted=written.removed)
 
     def _get_rows(self, call: Call) -> Iterator[Part]:
-        model = self._model(call)
-        count, blocks = model.get_blocks(changes.read_get(call.receive()), call.job)
+        model = self._filtered_model(call)
+        request = changes.read_get(call.receive())
+        is_by_id = request.ids is not None and not request.where
+        asked = 0 if request.ids is None else len(request.ids)
+        costs.reserve_get(call.job.loan, model, asked if is_by_id else max(asked, model.segments.count))
+        count, blocks = model.get_blocks(request, call.job)
         return changes.write_rows(count, blocks, model.feature_names)
 
     def _query(self, call: Call) -> Iterator[Part]:
-        model = self._model(call)
-        return replies.write_hits(model.query_blocks(requests.read_query(call.receive()), call.job))
+        model, request = self._filtered_model(call), requests.read_query(call.receive())
+        if request.ids is not None:
+            costs.reserve_lookup(call.job.loan, len(request.ids))
+        return replies.write_hits(vetting.bounded_hits(self._limits, model, request, call.job))
 
     def _predict(self, call: Call) -> Iterator[Part]:
-        model = self._model(call)
+        model = self._filtered_model(call)
         return replies.write_predictions(
             model.predict_blocks(requests.read_predict(call.receive()), call.job)
         )
 
     def _pairwise(self, call: Call) -> Iterator[Part]:
-        name = call.sent.option("model")
-        measure = pairwise_table if name is None else self._model(call).pairwise
-        return replies.write_table(measure(requests.read_pairwise(call.receive()), call.job))
+        model = None if call.sent.option("model") is None else self._model(call)
+        table = (model.pairwise if model else pairwise_table)(
+            requests.read_pairwise(call.receive()), call.job
+        )
+        costs.reserve_table(
+            call.job.loan, *table.shape, model.columns if model else call.sent.layout("queries")[1]
+        )
+        return replies.write_table(table, call.job.loan.block_bytes)
 
     def _tune(self, call: Call) -> Iterator[Part]:
-        model = self._model(call)
-        work = partial(tune, model, modeling.read_tune(call.receive()), call.job)
+        model, request = self._model(call), modeling.read_tune(call.receive())
+        costs.reserve_tuning(call.job.loan, model, request)
+        work = partial(tune, model, request, call.job)
         tuning = yield from with_reports(work, call.job, rpcs.TUNE, call.sent.head.report_progress)
         yield from modeling.write_tuning(tuning)
 
     def _diagnose(self, call: Call) -> Iterator[Part]:
         model = self._model(call)
+        costs.reserve_diagnosis(call.job.loan, model, call.sent.layout("queries")[0])
         return modeling.write_diagnosis(diagnose(model, modeling.read_diagnose(call.receive()), call.job))
 
     def _cluster(self, call: Call) -> Iterator[Part]:
-        name = call.sent.option("model")
-        cluster = cluster_rows if name is None else self._model(call).cluster
-        work = partial(cluster, clustering.read_request(call.receive()), call.job)
+        model = None if call.sent.option("model") is None else self._model(call)
+        request = clustering.read_request(call.receive())
+        work = partial(model.cluster if model else cluster_rows, request, call.job)
         found = yield from with_reports(work, call.job, rpcs.CLUSTER, call.sent.head.report_progress)
         yield from clustering.write_result(found)
 
@@ -149,7 +172,7 @@ class Service:
         return rpcs.DROP_MODEL.reply.write(version=self._registry.drop(head.model, head.request_id))
 
     def _get_server_info(self, _call: Call) -> Iterator[Part]:
-        limits = self._guards.limits.by_name(self._guards.budget.limit)
+        limits = self._limits.by_name(self._guards.budget.limit)
         return rpcs.GET_SERVER_INFO.reply.write(
             release=version("vicinal"), metrics=metric_names(), limits=limits
         )

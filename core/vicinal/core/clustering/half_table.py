@@ -39,8 +39,8 @@ def measure_half(points: Points, method: str) -> HalfTable:
     with room_for(size, what, points.job.loan) as room:
         if size > room:
             raise LimitExceeded(
-                f"{what} holds a table of {size_text(size)}, and there is memory for {size_text(room)}: "
-                "use fewer rows, or a method that needs no such table "
+                f"{what} holds a table of {size_text(size)}, and there is memory for {size_text(room)}"
+                f"{points.job.loan.ceiling}: use fewer rows, or a method that needs no such table "
                 "(single, hdbscan, dbscan or kmedoids; under euclidean also ward, kmeans or som)"
             )
         down = (ends - sizes - firsts * _BAND).repeat(_BAND)[:count] + rows % _BAND * _RUN

@@ -82,7 +82,8 @@ def _from_samples(points: Points, groups: int, random: np.random.Generator) -> _
         if needed > room:
             raise LimitExceeded(
                 f"kmedoids with {groups:,} groups holds a table of {size_text(needed)} for a sample "
-                f"of {size:,} rows, and there is memory for {size_text(room)}: ask for fewer, or use kmeans"
+                f"of {size:,} rows, and there is memory for {size_text(room)}"
+                f"{points.job.loan.ceiling}: ask for fewer, or use kmeans"
             )
         table, stages = np.empty((size, size)), np.linspace(0, 1, _SAMPLES + 2)
         with points.job.stage(*stages[:2]):

@@ -71,7 +71,7 @@ def _require_room(points: Points, grid: tuple[int, int]) -> None:
         if size > room:
             raise LimitExceeded(
                 f"{asked}, which take {size_text(size)} in {columns:,} columns, and there is memory for "
-                f"{size_text(room)}: use a smaller grid"
+                f"{size_text(room)}{points.job.loan.ceiling}: use a smaller grid"
             )
 
 

@@ -79,7 +79,9 @@ class Index:
         elif not loose:
             by = metric if metric.name == "cosine" else Metric()
             order, self._cell_starts = find_cells(values, scaling, by, paths.rows_per_cell, paths.cpu, job)
-        self._values = values if borrow and order is None else copied(values, order, job)
+        # A fit reserves for one copy, which a second would exceed.
+        with job.loan.borrowing(values.nbytes * (duplicates is not None and order is not None), "the fit"):
+            self._values = values if borrow and order is None else copied(values, order, job)
         self.slots, self._members = lay_out(duplicates, order)
 
         self._frames: dict[bool, Frame] = {}
@@ -104,8 +106,15 @@ class Index:
 
     def among(self, positions: Array, metric: Metric, job: Job) -> "Index":
         """An index of some of the rows alone."""
-        values = copied(self._values, self._slots_of(positions), job)
-        return Index(values, self._scaling, metric, self._paths, job, borrow=True)
+        with job.loan.borrowing(self.bytes_to_index(len(positions)), "searching some of the rows"):
+            values = copied(self._values, self._slots_of(positions), job)
+            index = Index(values, self._scaling, metric, self._paths, job, borrow=True)
+            job.loan.hold(index, index.bytes)
+        return index
+
+    def bytes_to_index(self, rows: int) -> int:
+        """The most that `among` takes: two copies of the rows, with their codes or their tree."""
+        return rows * (3 * int(self._values[0].nbytes) + 256)
 
     def fill_table(
         self, queries: Array, positions: Array | None, metric: Metric, table: Array, job: Job, offset: int

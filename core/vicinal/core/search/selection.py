@@ -4,6 +4,7 @@ Where most rows are eligible, the index is searched under the mask. Where few ar
 a few queries measure them all, and many get an index of those rows alone.
 """
 
+import math
 from functools import cached_property
 
 from vicinal.core.metrics.measuring import ruler_for
@@ -35,6 +36,8 @@ class Selection:
         pair = ruler_for(metric, index.cpu).cost * columns + _COLLECTING_A_PAIR
         measuring = eligible * (_GATHERING_A_CELL * columns + count * pair)
         indexing = _INDEXING + eligible * (_INDEXING_A_ROW + _INDEXING_A_CELL * columns)
+        if index.bytes_to_index(eligible) > job.loan.room():
+            indexing = math.inf
         apart = _INDEXING / 10 if self._own_index else indexing
         if not index.is_loose:
             searcher, share = index.searcher(metric, job), eligible / index.count

@@ -51,6 +51,6 @@ def on_cpu(cpu, rows, method, **options):
 
 
 def renumbered(labels):
-    """By first appearance."""
-    numbers = {}
-    return [numbers.setdefault(label, len(numbers)) for label in np.asarray(labels).tolist()]
+    """By first appearance. Noise stays -1."""
+    numbers = {-1: -1}
+    return [numbers.setdefault(label, len(numbers) - 1) for label in np.asarray(labels).tolist()]

@@ -10,6 +10,7 @@ from sklearn.cluster import DBSCAN, HDBSCAN
 from sklearn.datasets import load_digits, load_wine
 from sklearn.metrics import adjusted_rand_score
 
+from tests.clustering.shapes import every_cpu, on_cpu, renumbered
 from tests.contract.helpers import every_metric, few_and_many_columns
 from vicinal import core
 from vicinal.core.clustering.density.searched import outside, reach
@@ -33,11 +34,6 @@ def tied(columns):
     rng = np.random.default_rng(1)
     rows = blobs(400, columns).round() / 10
     return rng.permutation(np.vstack([rows, rows[rng.integers(5, size=150)], np.zeros((12, columns))]))
-
-
-def renumbered(labels):
-    numbers = {-1: -1}
-    return [numbers.setdefault(label, len(numbers) - 1) for label in labels]
 
 
 @pytest.fixture(autouse=True)
@@ -188,3 +184,24 @@ def test_a_metric_of_ones_own_gives_the_groups_of_its_built_in_twin(method, opti
     rows = blobs(700, 2)
     found = core.cluster(rows, method, metric=lambda a, b: cdist(a, b, "chebyshev"), **options)
     assert_same_groups(found, core.cluster(rows, method, metric="chebyshev", **options))
+
+
+@pytest.mark.parametrize(("method", "options"), METHODS)
+@every_cpu
+def test_the_cpu_changes_nothing(method, options, cpu):
+    rows = (3 * blobs(1500, 2)).round() / 10
+    assert_same_groups(on_cpu(cpu, rows, method, **options), core.cluster(rows, method, **options))
+
+
+@pytest.mark.parametrize(("method", "options"), METHODS)
+@few_and_many_columns
+def test_a_callback_that_raises_stops_the_work(method, options, columns):
+    reports = []
+
+    def interrupt(done, total):
+        reports.append(done / total)
+        raise KeyError("enough")
+
+    with pytest.raises(KeyError, match="enough"):
+        core.cluster(blobs(2000, columns), method, progress=interrupt, **options)
+    assert max(reports) < 1

@@ -226,3 +226,8 @@ def test_cancelling_a_task_stops_its_work(client, endless_search, ask):
             assert await asyncio.to_thread(endless_search.stopped.wait, 30)
 
     asyncio.run(main())
+
+
+def test_a_url_is_not_taken_for_an_address():
+    with pytest.raises(InvalidInput, match="HOST:PORT, not a URL"):
+        Client("http://127.0.0.1:1")

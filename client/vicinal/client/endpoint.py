@@ -30,6 +30,8 @@ class Endpoint:
     def __post_init__(self) -> None:
         if not isinstance(self.address, str) or not self.address or not self.address.isprintable():
             raise InvalidInput(f"a server's address is HOST:PORT, not {quoted(self.address)}")
+        if self.address.startswith(("http://", "https://", "grpc://")):
+            raise InvalidInput(f"a server's address is HOST:PORT, not a URL: {quoted(self.address)}")
         if self.timeout is not None and not 0 < real_number("timeout", self.timeout) <= _LONGEST_TIMEOUT:
             raise InvalidInput(f"timeout must be a number of seconds above 0, or None, not {self.timeout}")
         if self.retry_seconds is not None and real_number("retry_seconds", self.retry_seconds) < 0:

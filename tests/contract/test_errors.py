@@ -217,3 +217,8 @@ def test_a_refused_fit_leaves_the_model_that_it_would_replace(shared_client):
         shared_client.fit("kept", [[1, 2]])
     assert shared_client.models() == [before]
     assert shared_client.model("kept").query([3, 6], k=1).ids.tolist() == [[2]]
+
+
+def test_a_file_name_given_as_rows_is_shown(api):
+    with pytest.raises(InvalidInput, match=r"must be a table .*, not 'crowd\.csv'"):
+        api.fit("crowd.csv")

@@ -27,6 +27,8 @@ def as_table(data: Any, role: str) -> Table:
         cells = cells.reshape(0, 0)
     elif cells.ndim == 1 and role == "queries":
         cells = cells[np.newaxis]
+    if not cells.ndim:
+        raise InvalidInput(f"the {role} must be a table (a list, array or data frame), not {quoted(data)}")
     if cells.ndim != 2:
         hint = "; write a single column as [[1], [2], [3]]" if cells.ndim == 1 else ""
         raise InvalidInput(

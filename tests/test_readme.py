@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -51,7 +50,7 @@ def test_the_client_example_prints_what_its_comments_say(address):
     assert run_client_example(address).splitlines() == re.findall(r"# (.*)", snippet("from vicinal"))
 
 
-@pytest.mark.skipif(not shutil.which("grpcurl"), reason="grpcurl is not installed")
+@pytest.mark.needs("grpcurl")
 def test_the_grpcurl_call(address):
     run_client_example(address)
     reply = output_of("sh", "-c", snippet("grpcurl").replace("127.0.0.1:50051", address))

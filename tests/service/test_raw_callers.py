@@ -1,7 +1,6 @@
 """The API as a caller in any language sees it: generated stubs and stock limits."""
 
 import json
-import shutil
 import subprocess
 import threading
 
@@ -206,7 +205,7 @@ def test_health(channel, service):
     assert reply.status == reply.SERVING
 
 
-@pytest.mark.skipif(not shutil.which("grpcurl"), reason="grpcurl is not installed")
+@pytest.mark.needs("grpcurl")
 def test_grpcurl_fits_and_queries_by_reflection(start_server):
     address = start_server().address
 

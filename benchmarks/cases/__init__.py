@@ -3,8 +3,8 @@
 from benchmarks.cases import (
     changes,
     density,
-    extensions,
     durability,
+    extensions,
     few_columns,
     groups,
     hard_data,

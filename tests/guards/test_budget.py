@@ -93,6 +93,8 @@ def test_models_hold_memory_until_they_are_dropped_and_more_for_another_metric(l
     assert rows.nbytes < size <= held < size + MIB
     model.query(rows[0], metric="manhattan")
     assert guards.budget.held - held == model.info().bytes - size > rows.size
+    model.upsert(rows)
+    assert guards.budget.held > 2 * size
     client.drop("m")
     eventually(lambda: (guards.budget.held, guards.budget.lent) == (0, 0))
 
@@ -110,7 +112,7 @@ def test_codes_for_another_metric_are_refused_without_room(limited):
 
 def test_a_linkage_table_is_held_to_the_limit(limited):
     client, _ = limited(memory_limit="1GiB")
-    with pytest.raises(LimitExceeded, match=r"table of 1\.5\d? GiB.*--memory-limit"):
+    with pytest.raises(LimitExceeded, match=r"table of 1\.49 GiB.*--memory-limit"):
         client.cluster(normal(20_000, 2), "average", n_clusters=2)
 
 

@@ -1,7 +1,10 @@
 """A server as a process: its ports, its metrics and its stop."""
 
+import os
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -119,3 +122,28 @@ def test_a_port_in_use_is_named_with_its_flag(setting, flag):
 def test_bad_settings_are_refused(settings):
     with pytest.raises(InvalidInput):
         Settings(**settings)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_stops_a_server_that_is_compiling(tmp_path, number):
+    command = [
+        sys.executable,
+        "-m",
+        "vicinal.cli",
+        "serve",
+        "--listen",
+        "127.0.0.1:0",
+        "--admin-listen",
+        "off",
+    ]
+    variables = os.environ | {"VICINAL_CACHE_DIR": str(tmp_path), "VICINAL_STORE": "memory"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=variables) as process:
+        try:
+            assert any(b"compiling" in line for line in process.stderr)
+            time.sleep(1)
+            process.send_signal(number)
+            ready, log = process.communicate(timeout=10)
+        finally:
+            process.kill()
+    assert (process.returncode, ready) == (0, b"")
+    assert b"Traceback" not in log

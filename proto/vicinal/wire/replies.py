@@ -57,5 +57,7 @@ def read_model_info(message: service_pb2.ModelInfo) -> ModelInfo:
     values = {field.name: getattr(message, field.name) for field in fields(ModelInfo)}
     values["feature_names"] = tuple(message.feature_names) or None
     values["tags"] = tuple(message.tags)
-    values |= {name: None for name in ("p", "pca", "variance_share", "unavailable") if not message.HasField(name)}
+    values |= {
+        name: None for name in ("p", "pca", "variance_share", "unavailable") if not message.HasField(name)
+    }
     return ModelInfo(**values)

@@ -1,6 +1,6 @@
 """The most memory that each kind of work takes beside its request, reserved before the work starts.
 
-The engine itself reserves what only it can foresee: a search's blocks, further codes and clustering.
+The engine itself reserves what only it can foresee: a search's blocks, further codes, a method's tables.
 """
 
 import sys
@@ -9,6 +9,7 @@ from vicinal.core.machine.threads import thread_count
 from vicinal.core.model import LocalModel
 from vicinal.core.search.blocks import SCRATCH_COLUMN_BYTES
 from vicinal.core.search.tree.building import most_columns
+from vicinal.values.clustering import Method
 from vicinal.values.memory import Loan
 from vicinal.values.pca import Pca
 from vicinal.values.results import BLOCK_BYTES
@@ -82,6 +83,21 @@ def reserve_diagnosis(loan: Loan, model: LocalModel, queries: int) -> None:
     rows = model.segments.count
     samples = 3 * _block(rows + queries, 8 * model.columns) + 2 * _block(max(rows, queries), 32 * rows)
     loan.reserve(samples + _ROW_BYTES * rows + SCRATCH_COLUMN_BYTES * model.columns, "a diagnosis")
+
+
+def reserve_clustering(loan: Loan, rows: int, columns: int, itemsize: int, method: Method) -> None:
+    """A copy of the rows with its index, blocks of searches, and for HDBSCAN each row's nearest few."""
+    nearest = min(max(method.min_samples or method.min_cluster_size or 0, 16), rows)
+    each = columns * itemsize + _ROW_BYTES + 32 * nearest * (method.name == "hdbscan")
+    size = rows * each + fit_bytes(rows, columns, itemsize) + 2 * _block(rows, 16 * rows)
+    loan.reserve(size, f"{method.name} of {rows:,} × {columns:,}")
+
+
+def layout_of(model: LocalModel) -> tuple[int, int, int]:
+    """The rows, columns and bytes a cell of what a model measures."""
+    if model.projection is not None:
+        return model.segments.count, model.projection.components, 8
+    return model.segments.count, model.columns, _itemsize(model)
 
 
 def _refit_bytes(model: LocalModel, rows: int) -> int:

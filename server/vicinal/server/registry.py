@@ -75,6 +75,9 @@ class Registry:
         states = sorted((history.name, history.state) for history in self._all())
         return [state.describe(name) for name, state in states if state.in_use]
 
+    def names_in_use(self) -> set[str]:
+        return {history.name for history in self._all() if history.state.in_use}
+
     def require_free(self, name: str, replace: bool, request_id: str) -> None:
         """What can be refused before a fit's rows are received."""
         checked_request_id(request_id)

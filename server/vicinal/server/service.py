@@ -42,6 +42,7 @@ Handler: TypeAlias = Callable[[Call], Iterator[Part]]
 class Service:
     def __init__(self, registry: Registry, guards: Guards) -> None:
         self._registry, self._guards, self._limits = registry, guards, guards.limits
+        self._places = vetting.Places(guards.limits, registry)
 
     def handlers(self) -> dict[rpcs.Rpc, Handler]:
         return {
@@ -73,14 +74,15 @@ class Service:
         self._registry.require_free(name, replace, request_id)
         requests.read_metric(call.sent).resolve()
         costs.reserve_fit(call.job.loan, *call.sent.layout("rows"), requests.read_pca(call.sent))
-        # gRPC can end a cancelled stream as if it were whole. Its first part declared what must follow,
-        # so reading refuses an upload that was cut short.
-        request = requests.read_fit(call.receive())
-        vetting.require_short_keys(self._limits, request.ids, request.tags)
-        model = LocalModel.fit(request, call.job, borrow=True)
-        call.job.check()
-        costs.hold(call.job.loan, model)
-        return rpcs.FIT.reply.write(version=self._registry.put(name, model, replace, request_id))
+        with self._places.kept_for(name):
+            # gRPC can end a cancelled stream as if it were whole. Its first part declared what must
+            # follow, so reading refuses an upload that was cut short.
+            request = requests.read_fit(call.receive())
+            vetting.require_short_keys(self._limits, request.ids, request.tags)
+            model = LocalModel.fit(request, call.job, borrow=True)
+            call.job.check()
+            costs.hold(call.job.loan, model)
+            return rpcs.FIT.reply.write(version=self._registry.put(name, model, replace, request_id))
 
     def _upsert(self, call: Call) -> Iterator[Part]:
         head = call.sent.head
@@ -147,6 +149,8 @@ class Service:
     def _cluster(self, call: Call) -> Iterator[Part]:
         model = None if call.sent.option("model") is None else self._model(call)
         request = clustering.read_request(call.receive())
+        layout = costs.layout_of(model) if model else call.sent.layout("rows")
+        costs.reserve_clustering(call.job.loan, *layout, request.method)
         work = partial(model.cluster if model else cluster_rows, request, call.job)
         found = yield from with_reports(work, call.job, rpcs.CLUSTER, call.sent.head.report_progress)
         yield from clustering.write_result(found)

@@ -12,7 +12,7 @@ _PATIENCE_AFTER_RELIEF = 10
 
 
 class Stalls:
-    """Whoever takes a wait out of `_waits` ends it: the call as it goes on, or `sweep`."""
+    """A call has stalled if `sweep` took its wait out of `_waits` before the call itself could."""
 
     def __init__(self, seconds: int) -> None:
         self._seconds = seconds
@@ -43,4 +43,6 @@ class Stalls:
         now = monotonic()
         for context, wait in self._waits.copy().items():
             if wait[0] <= now and (found := self._waits.pop(context, None)):
+                if found[1] != context.cancel:  # A reader that never comes back still holds a thread.
+                    self._waits[context] = now + _PATIENCE_AFTER_RELIEF * self._seconds, context.cancel
                 found[1]()

@@ -1,11 +1,14 @@
-"""The limits on ids, tags, filters and answers."""
+"""The limits on models, ids, tags, filters and answers."""
 
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from vicinal.core.model import LocalModel
+from vicinal.server.registry import Registry
 from vicinal.v1.rows_pb2 import Condition
 from vicinal.values.errors import quoted
 from vicinal.values.job import Job
@@ -17,6 +20,27 @@ from vicinal.wire.limits import Limits
 _SAMPLED_QUERIES = 32
 _SAMPLE_MARGIN = 0.8
 _FEWER_NEIGHBORS = "ask about fewer queries at a time, lower k, the radius or limit"
+
+
+class Places:
+    """Models that are being fitted count as held, so that concurrent fits cannot pass `max_models`."""
+
+    def __init__(self, limits: Limits, registry: Registry) -> None:
+        self._limits, self._registry = limits, registry
+        self._coming: list[str] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def kept_for(self, name: str) -> Iterator[None]:
+        with self._lock:
+            if name not in (taken := self._registry.names_in_use().union(self._coming)):
+                self._limits.require("max_models", len(taken) + 1, "this would make {} models", "drop one")
+            self._coming.append(name)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._coming.remove(name)
 
 
 def require_short_keys(limits: Limits, ids: Array | None, tags: dict[str, Array] | None) -> None:

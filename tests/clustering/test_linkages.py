@@ -79,10 +79,11 @@ def test_ward_on_tied_distances_still_merges_lowest_first(rows):
 
 
 @every_cpu
-def test_ward_gives_the_same_bits_on_each_instruction_set(cpu):
-    rows = TABLES["outliers"]()
-    expected = core.cluster(rows, "ward", n_clusters=1).merges
-    assert_array_equal(on_cpu(cpu, rows, "ward", n_clusters=1).merges, expected)
+@every_linkage
+def test_each_instruction_set_gives_the_same_bits(cpu, method):
+    rows = TABLES["outliers"]().round(1)
+    expected = core.cluster(rows, method, n_clusters=1).merges
+    assert_array_equal(on_cpu(cpu, rows, method, n_clusters=1).merges, expected)
 
 
 @on_a_table

@@ -1,8 +1,8 @@
 """The distance between each two groups, held once, in an order that is quick to read down and across.
 
 A group's line runs down a column to the diagonal and then along a row. Stored row by row, each cell of
-the column would cost a cache line and a page. Here rows lie in bands, and a band holds two columns at a
-time, so a cache line serves four cells of a column or two of a row.
+the column would cost a cache line and a page. Here rows lie in bands, and a band holds four columns at a
+time, so a cache line serves two cells of a column or four of a row.
 """
 
 from typing import NamedTuple
@@ -10,16 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from vicinal.core.clustering.points import Points
-from vicinal.core.machine.kernels import inner, kernel
+from vicinal.core.machine.cpu import Cpu
+from vicinal.core.machine.kernels import call, inner, kernel
+from vicinal.core.machine.lanes import maximum, minimum, span
 from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.room import room_for
+from vicinal.core.machine.routines import Doubles, Int, Longs, routine
 from vicinal.core.machine.threads import in_parallel, spans
 from vicinal.values.errors import LimitExceeded
 from vicinal.values.memory import size_text
 from vicinal.values.table import Array
 
 _BAND = 16
-_RUN = 2
+_RUN = 4
+_AHEAD = 256
 
 
 class HalfTable(NamedTuple):
@@ -28,6 +32,7 @@ class HalfTable(NamedTuple):
     cells: Array
     down: Array
     across: Array
+    gather: int
 
 
 def measure_half(points: Points, method: str) -> HalfTable:
@@ -45,7 +50,12 @@ def measure_half(points: Points, method: str) -> HalfTable:
             )
         down = (ends - sizes - firsts * _BAND).repeat(_BAND)[:count] + rows % _BAND * _RUN
         across = rows // _RUN * _RUN * _BAND + rows % _RUN
-        table = HalfTable(aligned((size // 8,), np.float64), down.view(np.uint64), across.view(np.uint64))
+        table = HalfTable(
+            aligned((size // 8,), np.float64),
+            down.view(np.uint64),
+            across.view(np.uint64),
+            routine(_gather, points.paths.cpu),
+        )
 
         def fill(band: slice) -> None:
             _store_band(table, band.start, points.distances_from(rows[band], band.start))
@@ -66,12 +76,20 @@ def _store_band(table: HalfTable, first: int, distances: Array) -> None:
 @inner
 def read_line(table: HalfTable, groups: Array, own: int, line: Array) -> None:
     """The distances from `groups[own]` to each of the groups, which ascend."""
-    row, column = table.down[groups[own]], table.across[groups[own]]
-    for at in range(own):
-        line[at] = table.cells[table.down[np.uint64(groups[at])] + column]
-    later, rest = groups[own:], line[own:]
-    for at in range(len(later)):
-        rest[at] = table.cells[row + table.across[np.uint64(later[at])]]
+    row, column = table.cells[table.down[groups[own]] :], table.cells[table.across[groups[own]] :]
+    call(table.gather, (column, table.down, groups, own, line))
+    call(table.gather, (row, table.across, groups[own:], len(groups) - own, line[own:]))
+
+
+def _gather(cpu: Cpu, cells: Doubles, offsets: Longs, groups: Longs, count: Int, line: Doubles) -> None:
+    """Loads alone keep too few cache misses in flight, so each cell is asked for well before it is read."""
+    for at in span(0, minimum(count, _AHEAD)):
+        (cells + offsets[groups[at]]).prefetch(1)
+    for at in span(0, count - _AHEAD):
+        (cells + offsets[groups[at + _AHEAD]]).prefetch(1)
+        (line + at).store(cells[offsets[groups[at]]])
+    for at in span(maximum(count - _AHEAD, 0), count):
+        (line + at).store(cells[offsets[groups[at]]])
 
 
 @inner

@@ -8,21 +8,37 @@ from vicinal.core.clustering.chain import NONE, Chain, follow, groups_left, run_
 from vicinal.core.clustering.half_table import HalfTable, measure_half, read_line, write_line
 from vicinal.core.clustering.merges import cut, linkage_matrix
 from vicinal.core.clustering.points import Points
-from vicinal.core.machine.kernels import inner, kernel
+from vicinal.core.machine.cpu import Cpu
+from vicinal.core.machine.kernels import call, inner, kernel
+from vicinal.core.machine.lanes import (
+    I64,
+    Value,
+    Variable,
+    constant,
+    first_lanes,
+    lane_numbers,
+    least,
+    minimum,
+    span,
+    where,
+)
+from vicinal.core.machine.routines import Int, Longs, routine
 from vicinal.values.clustering import Clustering, Method
 from vicinal.values.table import Array
 
 _CELLS_AT_ONCE = 2**22
+_VECTOR = 16
+_HIGHEST = 2**63 - 1
 
 
 class _Groups(NamedTuple):
-    """`names` begins with the groups that are left, ascending. `bits` views the last two `lines` read."""
+    """`names` begins with the groups that are left, ascending. `lines` are the last two that were read."""
 
     table: HalfTable
     names: Array
     sizes: Array
     lines: Array
-    bits: Array
+    first_least: int
     is_average: bool
 
 
@@ -30,10 +46,8 @@ def table_linkage(points: Points, method: Method) -> Clustering:
     count, job = points.count, points.job
     with job.stage(0, 0.5):
         table = measure_half(points, method.name)
-    lines = np.empty((2, count))
-    groups = _Groups(
-        table, np.arange(count), np.ones(count), lines, lines.view(np.int64), method.name == "average"
-    )
+    lines, first_least = np.empty((2, count)), routine(_first_least, points.paths.cpu)
+    groups = _Groups(table, np.arange(count), np.ones(count), lines, first_least, method.name == "average")
     with job.stage(0.5, 1):
         edges = run_chain(count, lambda *step: _advance(groups, *step), _CELLS_AT_ONCE // count, job)
     return cut(linkage_matrix(edges), method)
@@ -50,7 +64,7 @@ def _advance(groups: _Groups, chain: Chain, steps: int) -> None:
         line, previous, own = groups.lines[side], groups.lines[1 - side], _place_of(names, tip)
         read_line(groups.table, names, own, line)
         line[own] = np.inf
-        nearest = _least(groups.bits[side, : len(names)])
+        nearest = call(groups.first_least, (line, len(names)))
         kept, gone = follow(chain, names[nearest] if line[nearest] < bound else NONE, line[nearest])
         if kept != NONE:
             other = kept + gone - tip
@@ -74,18 +88,6 @@ def _place_of(names: Array, name: int) -> int:
 
 
 @inner
-def _least(bits: Array) -> int:
-    """The first least distance. Their bits are in the same order, and integers can be taken in vectors."""
-    least = bits[0]
-    for at in range(len(bits)):
-        least = min(least, bits[at])
-    for at in range(len(bits)):
-        if bits[at] == least:
-            break
-    return at
-
-
-@inner
 def _combine(line: Array, other: Array, share: float, is_average: bool) -> None:
     """This form of the mean cannot overflow, and keeps equal distances equal."""
     for at in range(len(line)):
@@ -96,3 +98,22 @@ def _combine(line: Array, other: Array, share: float, is_average: bool) -> None:
 def _drop_first(names: Array) -> None:
     for at in range(len(names) - 1):
         names[at] = names[at + 1]
+
+
+def _first_least(cpu: Cpu, line: Longs, count: Int) -> Value:
+    """The place of the least distance. Distances are not negative, so their bits are in the same order."""
+    lowest, starts = Variable(constant(_HIGHEST, I64, _VECTOR)), Variable(constant(0, I64, _VECTOR))
+
+    def offer(start: Value, bits: Value) -> None:
+        starts.value = where(bits < lowest.value, start.spread(_VECTOR), starts.value)
+        lowest.value = minimum(bits, lowest.value)
+
+    whole = count & -_VECTOR
+    for start in span(0, whole, _VECTOR):
+        offer(start, (line + start).load(_VECTOR))
+    offer(
+        whole,
+        where(first_lanes(_VECTOR, count - whole), (line + whole).load(_VECTOR, count - whole), _HIGHEST),
+    )
+    places = starts.value + lane_numbers(_VECTOR).to(I64)
+    return least(where(lowest.value.equals(least(lowest.value)), places, _HIGHEST))

@@ -69,7 +69,7 @@ def test_the_docs_state_every_limit(limited):
     assert rows.keys() == limits.keys()
     assert limits.pop("memory_limit") == 3 * 2**30
     for name, value in limits.items():
-        assert f"| {value:,} |" in rows[name]
+        assert rows[name].startswith(f" {value:,} |")
         assert (flag_of(name) in rows[name]) == hasattr(Limits, name)
 
 

@@ -39,6 +39,9 @@ for kind in ("normal", "tied", "clumped", "duplicates"):
             model.cluster("dbscan", radius=0.3), model.cluster("hdbscan"), model.cluster("single", height=1)
             model.query_stored([1, 2], k=2)
         core.pairwise(rows[:9], rows)
+        for method in ("complete", "ward", "kmeans", "kmedoids"):
+            core.cluster(rows[::10], method, n_clusters=1)
+        core.cluster(rows, "som", grid=(3, 2), epochs=6, standardize=True)
 assert compiled() == before
 """
 

@@ -7,7 +7,6 @@ a unary call's message, and take it in, before any guard had seen the call.
 import threading
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
-from time import perf_counter
 from typing import Any, NamedTuple, TypeAlias
 
 import grpc
@@ -15,6 +14,7 @@ from grpc import ServicerContext, StatusCode
 
 from vicinal.server.access import Right, right_for
 from vicinal.server.guards import Guards
+from vicinal.server.logs import Trace
 from vicinal.server.outcome import fail
 from vicinal.server.service import Call, Handler
 from vicinal.server.telemetry import MethodMeter, Telemetry
@@ -51,7 +51,7 @@ class _Method(NamedTuple):
 
 def _unary(method: _Method, messages: Iterator[bytes], context: ServicerContext) -> bytes:
     rpc, handler, right, guards, meter = method
-    started, code = perf_counter(), StatusCode.OK
+    trace, code = Trace(rpc.name, context), StatusCode.OK
     try:
         guards.admit(context, right)
         message = guards.stalls.wait(context, partial(next, messages, None), context.cancel)
@@ -59,6 +59,7 @@ def _unary(method: _Method, messages: Iterator[bytes], context: ServicerContext)
             raise InvalidInput("the call ended before its message")
         with guards.budget.loan() as loan:
             sent = rpc.request.read(message, Allowance(guards.limits, loan))
+            trace.head = sent.head
             reply = one_message(handler(Call(sent, (), _tied_to(context, Job(loan=loan)))))
         if reply is None:
             raise ReplyTooLarge(
@@ -68,7 +69,7 @@ def _unary(method: _Method, messages: Iterator[bytes], context: ServicerContext)
     except Exception as error:
         code, reply = fail(rpc.name, error, context), b""
     guards.leave(context)
-    meter.record(code, perf_counter() - started)
+    meter.record(code, trace.end(code))
     return reply
 
 
@@ -79,6 +80,7 @@ class _Stream:
         self, method: _Method, context: ServicerContext, send: Callable[[bytes | None], None]
     ) -> None:
         self._method, self._context, self._send = method, context, send
+        self._trace = Trace(str(method.rpc.stream_name), context)
         self._ending = threading.Lock()
         self._code: StatusCode | None = None
 
@@ -86,7 +88,7 @@ class _Stream:
     def serve(
         cls, method: _Method, messages: Iterator[bytes], context: ServicerContext, send: Callable[..., None]
     ) -> None:
-        started, guards, call = perf_counter(), method.guards, cls(method, context, send)
+        guards, call = method.guards, cls(method, context, send)
         job = _tied_to(context, Job(loan=guards.budget.loan()))
         replies = call._replies(messages, job)
         relieve = partial(call._stop_work, replies, job)
@@ -101,7 +103,7 @@ class _Stream:
             code = call._end(error)
         else:
             code = call._end(None)
-        method.meter.record(code, perf_counter() - started)
+        method.meter.record(code, call._trace.end(code))
 
     def _replies(self, messages: Iterator[bytes], job: Job) -> Generator[bytes, None, None]:
         rpc, handler, _, guards, _ = self._method
@@ -110,6 +112,7 @@ class _Stream:
             if (first := next(messages, None)) is None:
                 raise InvalidInput("the stream ended before its first message")
             sent = rpc.request.read_first(first, Allowance(guards.limits, job.loan))
+            self._trace.head = sent.head
             yield from stream_messages(handler(Call(sent, messages, job)))
 
     def _stop_work(self, replies: Generator[bytes, None, None], job: Job) -> None:

@@ -72,7 +72,7 @@ class Follower:
         self._builder = builder
         self._lock = threading.Lock()
         self._is_in_step = False
-        self._checked = 0.0
+        self._checked, self.current_at = 0.0, monotonic()
         self._room_to_retry = self._time_to_retry = math.inf
 
     @contextmanager
@@ -124,13 +124,14 @@ class Follower:
         self._checked = monotonic()
         was_in_step, entries = self._is_in_step, self.log.refresh()
         if entries == [] and was_in_step and not self._may_load_now():
+            self.current_at = self._checked
             return
         self._is_in_step = False
         if entries is None or not was_in_step or self._may_load_now():
             entries = self._load()
         while entries is None or not self._follow(entries):
             entries = self._load()
-        self._is_in_step = True
+        self._is_in_step, self.current_at = True, self._checked
 
     def _may_load_now(self) -> bool:
         is_time = self.state.problem is not None and monotonic() > self._time_to_retry

@@ -5,6 +5,7 @@ import logging
 import grpc
 from grpc import ServicerContext, StatusCode
 
+from vicinal.server.logs import REQUEST_ID_KEY, current_call
 from vicinal.values.errors import Cancelled, LimitExceeded, VicinalError
 from vicinal.wire.status import REASON_KEY, status_of
 
@@ -19,11 +20,13 @@ def fail(method: str, error: Exception, context: ServicerContext) -> StatusCode:
         return code
     if isinstance(error, MemoryError):
         error = LimitExceeded("the server has too little free memory for this call")
+    request_id = call.request_id if (call := current_call.get()) else ""
     if not isinstance(error, VicinalError):
         _log.error("%s failed", method, exc_info=error)
-        error = VicinalError("the server failed: its log has the details")
+        error = VicinalError(f"the server failed: its log has the details, under request {request_id}")
     status = status_of(error)
     context.set_code(status.code)
     context.set_details(status.message)
-    context.set_trailing_metadata(((REASON_KEY, status.reason),))
+    named = ((REQUEST_ID_KEY, request_id),) if request_id else ()
+    context.set_trailing_metadata(((REASON_KEY, status.reason), *named))
     return status.code

@@ -5,6 +5,7 @@ import secrets
 import threading
 from contextlib import suppress
 from functools import partial
+from time import monotonic
 
 from vicinal.core.model import LocalModel
 from vicinal.server.building import Builder
@@ -77,6 +78,11 @@ class Registry:
 
     def names_in_use(self) -> set[str]:
         return {history.name for history in self._all() if history.state.in_use}
+
+    def lag_seconds(self) -> float:
+        """The age of the oldest write in the store that this server could have missed."""
+        times = [history.current_at for history in self._all()]
+        return monotonic() - min(times) if times and self._store else 0.0
 
     def require_free(self, name: str, replace: bool, request_id: str) -> None:
         """What can be refused before a fit's rows are received."""

@@ -10,6 +10,7 @@ from vicinal.server import plugins
 from vicinal.server.admin import AdminServer
 from vicinal.server.grpc_server import GrpcServer
 from vicinal.server.guards import Guards
+from vicinal.server.logs import start_logging
 from vicinal.server.settings import Settings
 from vicinal.server.signals import StopSignal
 from vicinal.server.store.opening import open_store
@@ -22,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 def serve(settings: Settings) -> None:
     """Run a server until SIGTERM or SIGINT, then let its calls finish. Call this from the main thread."""
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    start_logging(settings.log_format, settings.log_level)
     address, admin_address = settings.address(), settings.admin_address()
     guards, tls = Guards(settings.limits, settings.access()), settings.tls()
     address.check()

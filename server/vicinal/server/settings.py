@@ -5,7 +5,7 @@ import socket
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from vicinal.client.endpoint import DEFAULT_ADDRESS
 from vicinal.server.access import Access, Tokens
@@ -35,6 +35,8 @@ class Settings:
     tls_client_ca: Path | None = None
     allow_anonymous: bool = False
     allow_plaintext: bool = False
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning"] = "info"
 
     def __post_init__(self) -> None:
         self.address()

@@ -1,33 +1,21 @@
 """A server's Prometheus metrics."""
 
+from collections.abc import Iterator
 from functools import cache
 
 from grpc import StatusCode
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
 
+from vicinal.core.search.tally import TALLY
 from vicinal.server.guards import Guards
 from vicinal.server.registry import Registry
 from vicinal.wire.rpcs import SERVICE
 
-_SECONDS = (
-    0.0001,
-    0.00025,
-    0.0005,
-    0.001,
-    0.0025,
-    0.005,
-    0.01,
-    0.025,
-    0.05,
-    0.1,
-    0.25,
-    0.5,
-    1,
-    2.5,
-    10,
-    60,
-    300,
-)
+_SECONDS = (1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 300)
+# A series that appears with its first failure has no rate yet, so those that alerts watch start at 0.
+_WATCHED_CODES = (StatusCode.INTERNAL, StatusCode.UNAVAILABLE, StatusCode.UNAUTHENTICATED)
 
 
 class MethodMeter:
@@ -36,6 +24,8 @@ class MethodMeter:
     def __init__(self, method: str, handled: Counter, handling: Histogram) -> None:
         self._handled = cache(lambda code: handled.labels(SERVICE.full_name, method, _label(code)))
         self._succeeded = self._handled(StatusCode.OK)
+        for code in _WATCHED_CODES:
+            self._handled(code)
         self._handling = handling.labels(SERVICE.full_name, method)
 
     def record(self, code: StatusCode, seconds: float) -> None:
@@ -57,26 +47,41 @@ class Telemetry:
             buckets=_SECONDS,
             registry=collectors,
         )
-        Gauge("vicinal_models", "Models held.", registry=collectors).set_function(
-            lambda: len(models.describe_held())
-        )
-        Gauge("vicinal_model_bytes", "Memory that the models take.", registry=collectors).set_function(
-            lambda: sum(info.bytes for info in models.describe_held())
-        )
-        Gauge(
-            "vicinal_models_unavailable", "Models that cannot be served.", registry=collectors
-        ).set_function(lambda: sum(info.unavailable is not None for info in models.describe_held()))
-        for name, meaning, read in (
-            ("vicinal_calls", "Calls that are running or waiting.", lambda: len(guards.calls)),
-            ("vicinal_memory_capacity_bytes", "Memory for models and work.", lambda: guards.budget.capacity),
-            ("vicinal_memory_held_bytes", "Memory that models hold.", lambda: guards.budget.held),
-            ("vicinal_memory_lent_bytes", "Memory that work has reserved.", lambda: guards.budget.lent),
-        ):
-            Gauge(name, meaning, registry=collectors).set_function(read)
+        collectors.register(_Readings(models, guards))
         ProcessCollector(registry=collectors)
 
     def meter(self, method: str) -> MethodMeter:
         return MethodMeter(method, self._handled, self._handling)
+
+
+class _Readings(Collector):
+    """Figures that are read when Prometheus asks, and so cost a call nothing."""
+
+    def __init__(self, models: Registry, guards: Guards) -> None:
+        self._models, self._guards = models, guards
+
+    def collect(self) -> Iterator[Metric]:
+        held, guards, budget = self._models.describe_held(), self._guards, self._guards.budget
+        for name, meaning, value in (
+            ("models", "Models held.", len(held)),
+            ("models_unavailable", "Models that cannot be served.", sum(bool(m.unavailable) for m in held)),
+            ("model_rows", "Rows in the models.", sum(model.rows for model in held)),
+            ("model_bytes", "Memory that the models take.", sum(model.bytes for model in held)),
+            ("replica_lag_seconds", "How far it may be behind its store.", self._models.lag_seconds()),
+            ("calls", "Calls that are running or waiting.", len(guards.calls)),
+            ("calls_limit", "The most calls that are admitted at once.", guards.limits.max_calls),
+            ("memory_capacity_bytes", "Memory for models and work.", budget.capacity),
+            ("memory_held_bytes", "Memory that models hold.", budget.held),
+            ("memory_lent_bytes", "Memory that work has reserved.", budget.lent),
+        ):
+            yield GaugeMetricFamily(f"vicinal_{name}", meaning, value)
+        for name, meaning, value in (
+            ("filter_pairs", "Pairs of a query and a row that met the filter.", TALLY.pairs_filtered),
+            ("filter_passed_pairs", "Pairs that the filter let through.", TALLY.pairs_passed),
+            ("queued_searches", "Searches that waited for another's scan.", TALLY.searches_queued),
+            ("queued_seconds", "Time that searches spent waiting for a scan.", TALLY.seconds_queued),
+        ):
+            yield CounterMetricFamily(f"vicinal_{name}", meaning, value)
 
 
 def _label(code: StatusCode) -> str:

@@ -23,6 +23,7 @@ from vicinal.core.search.layout import Members
 from vicinal.core.search.masks import EVERY_ROW
 from vicinal.core.search.merging import merged
 from vicinal.core.search.nearest import found_by, new_nearest
+from vicinal.core.search.tally import TALLY
 from vicinal.core.search.tiles import Encoder, encoder_for
 from vicinal.core.search.workspace import MOST_QUERIES, Workspace
 from vicinal.values.job import Job
@@ -111,6 +112,9 @@ class Scanner:
             scratch, candidates = workspace.scratch_for(rung), workspace.candidates
             while (outcome := scan.scan(rung, batch, scratch, candidates, nearest)) == scan.PAUSED:
                 job.check()
+            if ladder[0].sweep:  # Past the last filter, every row gets through.
+                measured, swept = batch.progress[scan.MEASURED : scan.READ].tolist()
+                TALLY.add_scan(swept, measured if rung.sweep else swept)
             if outcome == scan.DONE:
                 break
             batch.progress[scan.MEASURED :] = 0

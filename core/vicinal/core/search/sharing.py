@@ -8,10 +8,12 @@ import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from queue import SimpleQueue
+from time import perf_counter
 
 import numpy as np
 
 from vicinal.core.search.found import Found
+from vicinal.core.search.tally import TALLY
 from vicinal.values.job import Job
 from vicinal.values.table import Array
 
@@ -59,7 +61,9 @@ class SharedScans:
                 line = self._lines.setdefault(key, [])
                 line.append(me)
             if line[0] is not me:
+                arrived = perf_counter()
                 me.turn.get()
+                TALLY.add_wait(perf_counter() - arrived)
             if me.found is None:
                 _scan_for([me, *(rider for rider in self._lines.get(key, []) if rider is not me)], search)
                 self._leave(key, me)

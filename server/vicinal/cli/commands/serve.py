@@ -69,6 +69,18 @@ def _limit_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     "--allow-anonymous", is_flag=True, show_envvar=True, help="Listen beyond loopback with no credentials."
 )
 @click.option("--allow-plaintext", is_flag=True, show_envvar=True, help="Listen beyond loopback with no TLS.")
+@click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    show_envvar=True,
+    help="How the log is written to standard error. The default is text.",
+)
+@click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning"]),
+    show_envvar=True,
+    help="The default, info, logs the calls that fail; debug logs every call.",
+)
 @_limit_flags
 def serve(**given: Any) -> None:
     """Run the gRPC service until it is stopped.

@@ -22,7 +22,7 @@ def figures() -> Iterator[tuple[str, Figure]]:
 
     crowd = pd.read_csv(ROOT / "examples/crowd.csv")
     groups = crowd.pop("group")
-    yield "decisions", plots.decision_maps(core.fit(crowd, labels=groups), crowd, groups, [150, 45], k=3)
+    yield "decisions", plots.decision_maps(core.fit(crowd, labels=groups), [150, 45], k=3)
 
     penguins = load_penguins_raw()
     measured = penguins.filter(regex=r"\(").dropna()  # The names of the measurements end in their units.
@@ -30,7 +30,7 @@ def figures() -> Iterator[tuple[str, Figure]]:
     two = measured[["Culmen Length (mm)", "Body Mass (g)"]]
     for name, standardize in (("units-raw", False), ("units-standardized", True)):
         model = core.fit(two, labels=species, standardize=standardize)
-        yield name, plots.decision_maps(model, two, species, [52, 3700], metrics=["euclidean"])
+        yield name, plots.decision_maps(model, [52, 3700], metrics=["euclidean"])
 
     noise = core.fit(np.random.default_rng(0).random((200, 200)))
     yield "contrast", plots.shares_and_contrast(*(noise.diagnose(metric=each) for each in PLAIN_METRICS))

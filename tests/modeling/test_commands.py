@@ -74,7 +74,7 @@ def test_both_commands_take_a_model_on_a_server(shared_client):
     assert "`vicinal fit --replace` it with --standardize" in result.stderr
     assert result.stderr.endswith(f"{server}\n")
     assert "'noise' makes up" in records(run(f"diagnose noisy {server} --plot report.svg"))[-1]["detail"]
-    assert "Column shares" in Path("report.svg").read_text()
+    assert "its voters" in Path("report.svg").read_text()
 
 
 def test_diagnose_writes_its_findings_and_draws_each_metric():
@@ -88,7 +88,13 @@ def test_diagnose_writes_its_findings_and_draws_each_metric():
 
 
 @pytest.mark.parametrize(
-    "flags", ["--ignore group --pca 1", "--target weight --ignore group", "--label weight --metric hamming"]
+    "flags",
+    [
+        "--ignore group --pca 1",
+        "--ignore weight --metric hamming",
+        "--target weight --ignore group",
+        "--label weight --metric hamming",
+    ],
 )
 def test_a_report_is_drawn_for_any_kind_of_model(flags):
     run(f"diagnose crowd.csv {flags} --plot report.png")

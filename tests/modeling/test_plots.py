@@ -29,10 +29,8 @@ def test_bars_are_the_largest_shares_and_each_contrast():
 
 
 def test_a_map_shows_each_metrics_voters_and_verdict(api, crowd):
-    model = api.fit(crowd.frame, labels=crowd.groups)
-    figure = plots.decision_maps(
-        model, crowd.frame, crowd.groups, [150, 45], 3, metrics=["manhattan", "cosine"]
-    )
+    model = api.fit(crowd.frame, labels=crowd.groups, ids=np.arange(11)[::-1] * 10)
+    figure = plots.decision_maps(model, [150, 45], 3, metrics=["manhattan", "cosine"])
     assert [axes.get_title() for axes in figure.axes] == ["manhattan: child", "cosine: adult"]
     for axes, voters in zip(figure.axes, ([0, 1, 2], [0, 1, 3]), strict=True):
         assert axes.collections[1].get_offsets().tolist() == crowd.rows[voters].tolist()
@@ -40,11 +38,11 @@ def test_a_map_shows_each_metrics_voters_and_verdict(api, crowd):
     assert [colors[0, 0].tolist(), colors[-1, -1].tolist()] == dots[:2].tolist()  # A child, and an adult.
 
 
-def test_a_map_needs_two_columns_and_the_rows_of_the_fit(crowd):
+def test_a_map_needs_two_columns_and_one_query(crowd):
     with pytest.raises(InvalidInput, match="two columns"):
-        plots.decision_maps(core.fit([[1, 2, 3]]), [[1, 2, 3]])
-    with pytest.raises(InvalidInput, match="that the model was fitted on"):
-        plots.decision_maps(core.fit(crowd.rows, labels=crowd.groups), crowd.rows)
+        plots.decision_maps(core.fit([[1, 2, 3]]))
+    with pytest.raises(InvalidInput, match="one query, not 11"):
+        plots.decision_maps(core.fit(crowd.rows), crowd.rows)
 
 
 def test_unit_balls_have_their_areas(api):
@@ -62,9 +60,7 @@ def test_a_small_ball_is_drawn_from_closer():
 
 def test_labels_are_drawn_as_typed(crowd):
     labels = [{"child": "$a_$", "adult": "_<b>"}[group] for group in crowd.groups]
-    figure = plots.decision_maps(
-        core.fit(crowd.rows, labels=labels), crowd.rows, labels, metrics=["euclidean"]
-    )
+    figure = plots.decision_maps(core.fit(crowd.rows, labels=labels), metrics=["euclidean"])
     picture = rendered(figure, "svg").decode()
     assert ">$a_$<" in picture
     assert ">_&lt;b&gt;<" in picture

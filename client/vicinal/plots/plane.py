@@ -11,7 +11,6 @@ from vicinal.values.conversion import as_table
 from vicinal.values.errors import InvalidInput
 from vicinal.values.metric import METRIC_NAMES, MetricChoice, MetricLike, choices_of
 from vicinal.values.model import Model
-from vicinal.values.outcomes import as_labels, as_targets
 from vicinal.values.requests import DEFAULT_K
 from vicinal.values.table import Array
 
@@ -31,35 +30,32 @@ _MOST_NAMED_CLASSES = 10
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A model of two columns, with the rows and outcomes that it was fitted on, and a query."""
+    """A model of two columns, with its rows and their labels or first targets, and a query."""
 
     model: Model
+    ids: Array
     rows: Array
     outcomes: Array | None
     query: Array
     k: int
 
     @classmethod
-    def of(cls, model: Model, rows: Any, outcomes: Any, query: Any, k: int) -> "Scene":
+    def of(cls, model: Model, query: Any, k: int) -> "Scene":
         info = model.info()
         if info.columns != 2:
             raise InvalidInput(f"a decision map needs a model of two columns, and this has {info.columns}")
-        values = as_table(rows, "rows").aligned(2, info.feature_names, "rows").astype(np.float64)
-        if outcomes is not None:
-            outcomes = as_labels(outcomes) if info.has_labels else _first_column(as_targets(outcomes))
-        is_needed = info.has_labels or info.has_targets
-        if len(values) != info.rows or (0 if outcomes is None else len(outcomes)) != info.rows * is_needed:
-            raise InvalidInput("give the rows, and the labels or targets, that the model was fitted on")
+        stored = model.get()
+        if not len(values := stored.rows.astype(np.float64)):
+            raise InvalidInput("a decision map needs rows, and this model has none")
+        outcomes = stored.labels if stored.targets is None else _first_column(stored.targets)
         table = as_table(np.median(values, axis=0) if query is None else query, "queries")
         if len(table) != 1:
             raise InvalidInput(f"a decision map shows one query, not {len(table)}")
-        return cls(model, values, outcomes, table.aligned(2, info.feature_names, "queries")[0], k)
+        return cls(model, stored.ids, values, outcomes, table.aligned(2, info.feature_names, "queries")[0], k)
 
 
 def decision_maps(
     model: Model,
-    rows: Any,
-    outcomes: Any = None,
     query: Any = None,
     k: int = DEFAULT_K,
     *,
@@ -68,10 +64,10 @@ def decision_maps(
 ) -> "Figure":
     """For each metric, what the model predicts everywhere, and the `k` rows that vote on the query.
 
-    `rows` and `outcomes` (labels or targets) are those of the fit. The query defaults to the rows' median.
+    The model must have two columns. The query defaults to the rows' median.
     """
     figure = new_figure(2.2 + 2.6 * min(len(metrics), _MAPS_ACROSS), maps_height(len(metrics)))
-    draw_maps(figure, Scene.of(model, rows, outcomes, query, k), choices_of(metrics, p))
+    draw_maps(figure, Scene.of(model, query, k), choices_of(metrics, p))
     return figure
 
 
@@ -129,7 +125,7 @@ def draw_maps(figure: "Figure | SubFigure", scene: Scene, metrics: Sequence[Metr
             _shade(axes, across, up, palette.colors(predicted[:-1]), alpha=0.25)
             verdict = predicted[-1] if info.has_labels else f"{predicted[-1]:.4g}"
             axes.set_title(f"{axes.get_title()}: {literal(verdict, 18)}", fontsize="medium")
-        voters = scene.model.query(scene.query, **asked).ids[0]
+        voters = np.flatnonzero(np.isin(scene.ids, scene.model.query(scene.query, **asked).ids[0]))
         axes.scatter(x[dots], y[dots], np.clip(3000 / len(dots), 3, 22), palette.of_rows(dots), lw=0)
         axes.scatter(x[voters], y[voters], 40, palette.of_rows(voters), edgecolors="black", zorder=3)
         for voter in scene.rows[voters]:

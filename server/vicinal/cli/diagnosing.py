@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vicinal.cli.console import note
 from vicinal.cli.flags import Fitting
 from vicinal.cli.source import Source
 from vicinal.cli.writing.formats import Block
@@ -32,7 +31,7 @@ def choices(source: Source, fitting: Fitting, metrics: Sequence[str], drawing: b
     return choices_of(list(names), fitting.p)
 
 
-def findings(diagnoses: Sequence[Diagnosis], source: Source) -> Block:
+def findings(diagnoses: Sequence[Diagnosis]) -> Block:
     own = diagnoses[0]
     sampled = "from a sample" if own.sampled else None
     lines: list[tuple[str, str, float | None, str | None]] = [
@@ -42,19 +41,18 @@ def findings(diagnoses: Sequence[Diagnosis], source: Source) -> Block:
         ),
         *(("contrast", each.metric, each.contrast, sampled) for each in diagnoses),
         ("radius", own.metric, own.radius, "one to try for DBSCAN"),
-        *(("axiom", axiom, None, _verdict(axiom, breach, source)) for axiom, breach in own.axioms.items()),
+        *(("axiom", axiom, None, _verdict(axiom, breach)) for axiom, breach in own.axioms.items()),
         *(("warning", own.metric, None, warning) for warning in own.warnings),
     ]
     kinds = (object, object, float, object)
     return [np.array(column, kind) for column, kind in zip(zip(*lines, strict=True), kinds, strict=True)]
 
 
-def _verdict(axiom: str, breach: Breach | None, source: Source) -> str:
+def _verdict(axiom: str, breach: Breach | None) -> str:
     if breach is None:
         return "no breach found"
-    names = np.array(breach.ids)
     legs = zip(_LEGS[axiom], breach.distances, strict=True)
-    shown = (f"d({names[start]}, {names[end]}) = {distance:.6g}" for (start, end), distance in legs)
+    shown = (f"d({breach.ids[start]}, {breach.ids[end]}) = {distance:.6g}" for (start, end), distance in legs)
     return "broken: " + _CLAIMS[axiom].format(*shown)
 
 
@@ -63,12 +61,10 @@ def report(
 ) -> "Figure":
     if source.info.columns != 2:
         return shares_and_contrast(*diagnoses)
-    if source.training is None:
-        note("Decision maps need the rows, so they are drawn only when SOURCE is a file.")
+    query = source.queries and source.queries.batch(slice(1))
+    scene = plane.Scene.of(source.model, query, min(k, source.info.rows))
+    if diagnoses[0].metric == "hamming" and scene.rows.max() >= 2**53:  # Hashed text has no place on a map.
         return shares_and_contrast(*diagnoses)
-    rows, query = source.training.rows, source.queries and source.queries.batch(slice(1))
-    outcomes = rows.targets if rows.labels is None else rows.labels
-    scene = plane.Scene.of(source.model, rows.table, outcomes, query, min(k, source.info.rows))
     heights = [2.6, plane.maps_height(len(metrics)), plane.BALLS_HEIGHT]
     figure = new_figure(10, sum(heights))
     grid = figure.add_gridspec(3, height_ratios=heights)

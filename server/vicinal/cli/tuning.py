@@ -60,7 +60,7 @@ def compare(
     return tunings
 
 
-def _scores(tunings: Sequence[Tuning], _source: Source) -> _Table:
+def _scores(tunings: Sequence[Tuning]) -> _Table:
     blocks: list[Block] = [
         [_repeated(_scaling(each.standardize), each), _repeated(metric, each), each.ks, scores]
         for each in tunings
@@ -69,19 +69,19 @@ def _scores(tunings: Sequence[Tuning], _source: Source) -> _Table:
     return ["scaling", "metric", "k", tunings[0].measure.replace(" ", "_").lower()], [_joined(blocks)]
 
 
-def _best(tunings: Sequence[Tuning], source: Source) -> _Table:
+def _best(tunings: Sequence[Tuning]) -> _Table:
     """The best line of each curve, best first."""
-    names, [lines] = _scores(tunings, source)
+    names, [lines] = _scores(tunings)
     losses = np.reshape(-lines[-1] if tunings[0].higher_is_better else lines[-1], (-1, len(tunings[0].ks)))
     places = losses.argmin(axis=1) + losses.shape[1] * np.arange(len(losses))
     return names, [[column[places[np.argsort(losses.min(axis=1), kind="stable")]] for column in lines]]
 
 
-def _suspects(tunings: Sequence[Tuning], source: Source) -> _Table:
+def _suspects(tunings: Sequence[Tuning]) -> _Table:
     return ["id"], [[best_of(tunings).suspects]]
 
 
-TABLES: dict[str, Callable[[Sequence[Tuning], Source], _Table]] = {
+TABLES: dict[str, Callable[[Sequence[Tuning]], _Table]] = {
     "best": _best,
     "scores": _scores,
     "suspects": _suspects,

@@ -12,15 +12,13 @@ from benchmarks.harness import Figure, Skipped, WrongAnswer
 @click.argument("prefixes", metavar="[CASE]...", nargs=-1)
 @click.option("--list", "only_list", is_flag=True, help="Print the names of the cases, and run none.")
 @click.option("--avx2", is_flag=True, help="Run the Euclidean and cosine cases, both sides held to AVX2.")
-@click.option("--write", is_flag=True, help="Put a whole run's figures and chart in docs/benchmarks.md.")
+@click.option("--write", is_flag=True, help="Put the figures and their chart in docs/benchmarks.md.")
 def main(prefixes: tuple[str, ...], only_list: bool, avx2: bool, write: bool) -> None:
     """Time Vicinal against its peers, and check its answers.
 
     CASE is a case's name, or the start of several. The exit status is 1 if an answer is wrong or, without
     --avx2, a target is missed.
     """
-    if write and prefixes:
-        raise click.UsageError("--write replaces every figure, so it takes no CASE")
     machine.set_environment(avx2)
     from benchmarks.cases import CASES
 
@@ -43,12 +41,12 @@ def main(prefixes: tuple[str, ...], only_list: bool, avx2: bool, write: bool) ->
                 results.append((case.name, figure))
                 print(report.line(report.cells(case.name, figure)), flush=True)
         except Skipped as reason:
-            setting.append(f"Skipped {case.name}: {reason}")
-            print(setting[-1], flush=True)
+            print(f"Skipped {case.name}: {reason}", flush=True)
         except WrongAnswer as fault:
             raise click.ClickException(f"wrong answer in {case.name}: {fault}") from None
     if write:
-        report.write("avx2" if avx2 else "figures", setting, results)
+        rows = [report.cells(*result) for result in results]
+        report.write("avx2" if avx2 else "figures", setting, rows, [case.name for case in offered])
     if missed := [name for name, figure in results if not figure.met]:
         raise click.ClickException(f"missed {len(missed)} of {len(results)} targets: {', '.join(missed)}")
 

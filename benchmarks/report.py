@@ -11,14 +11,14 @@ PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 HEADINGS = ("case", "work", "Vicinal", "baseline", "result", "target", "met", "against")
 _LAYOUT = "{:<28} {:<50} {:>9} {:>9} {:>15} {:>10}  {:<6} {}"
 
-Results = Sequence[tuple[str, Figure]]
+Row = tuple[str, ...]
 
 
 def line(texts: Sequence[str]) -> str:
     return _LAYOUT.format(*texts)
 
 
-def cells(case: str, figure: Figure) -> tuple[str, ...]:
+def cells(case: str, figure: Figure) -> Row:
     ours, baseline = figure.ours, figure.baseline
     match figure.target:
         case Target("within", limit):
@@ -38,38 +38,42 @@ def _seconds(value: float) -> str:
     return f"{value:.2f} s" if value >= 0.9995 else f"{value * 1000:.3g} ms"
 
 
-def write(section: str, setting: Sequence[str], results: Results) -> None:
-    """Replace what stands between the page's two marks for `section`."""
-    chart = PAGE.with_name(f"benchmarks-{section}.svg")
-    _draw(chart, results)
-    rows = [HEADINGS, ["---"] * len(HEADINGS), *(cells(*result) for result in results)]
-    parts = [
-        "\n".join(f"- {fact}" for fact in setting),
-        f"![How many times as fast as each peer]({chart.name})",
-        "\n".join(f"| {' | '.join(row)} |" for row in rows),
-    ]
+def write(section: str, setting: Sequence[str], rows: Sequence[Row], cases: Sequence[str]) -> None:
+    """Put the rows in the page's `section`, in the order of `cases`.
+
+    The other cases keep their rows if they were measured in the same setting.
+    """
     between = re.compile(f"(?<=<!-- {section} -->\n).*(?=<!-- /{section} -->)", re.DOTALL)
-    page = between.sub(lambda _: "\n\n".join(parts) + "\n", PAGE.read_text(encoding="utf-8"))
-    PAGE.write_text(page, encoding="utf-8")
+    page, facts = PAGE.read_text(encoding="utf-8"), "\n".join(f"- {fact}" for fact in setting)
+    [old] = between.findall(page)
+    others = set(cases) - {row[0] for row in rows} if old.startswith(facts) else set()
+    kept = [row for text in old.splitlines() if (row := tuple(text[2:-2].split(" | ")))[0] in others]
+    rows = sorted([*kept, *rows], key=lambda row: cases.index(row[0]))
+    chart = PAGE.with_name(f"benchmarks-{section}.svg")
+    _draw(chart, [row for row in rows if row[4].endswith("as fast")])
+    table = "\n".join(f"| {' | '.join(row)} |" for row in (HEADINGS, ["---"] * len(HEADINGS), *rows))
+    text = f"{facts}\n\n![How many times as fast as each peer]({chart.name})\n\n{table}\n"
+    PAGE.write_text(between.sub(lambda _: text, page), encoding="utf-8")
 
 
-def _draw(path: Path, results: Results) -> None:
+def _number_in(text: str) -> float:
+    return float(re.sub(r"[^\d.]", "", text) or math.nan)
+
+
+def _draw(path: Path, races: Sequence[Row]) -> None:
     import matplotlib
     from matplotlib.figure import Figure as Canvas
 
-    races = [
-        (case, figure) for case, figure in results if not figure.target or figure.target.kind == "faster"
-    ]
     places = range(len(races))
     canvas = Canvas(figsize=(10, 1 + 0.2 * len(races)), layout="constrained")
     axes = canvas.subplots()
-    ratios = [figure.baseline / figure.ours for _, figure in races]
-    colors = ["tab:blue" if figure.met else "tab:orange" for _, figure in races]
+    ratios = [_number_in(row[4]) for row in races]
+    colors = ["tab:orange" if row[6] == "MISSED" else "tab:blue" for row in races]
     bars = axes.barh(places, [ratio - 1 for ratio in ratios], left=1, color=colors)
     axes.bar_label(bars, [f"{ratio:.1f}×" for ratio in ratios], padding=3, fontsize=7)
-    targets = [figure.target.limit if figure.target else math.nan for _, figure in races]
+    targets = [_number_in(row[5]) for row in races]
     axes.scatter(targets, places, marker="|", color="black", zorder=2)
-    axes.set_yticks(places, [f"{case}: {figure.work}" for case, figure in races], fontsize=7)
+    axes.set_yticks(places, [f"{case}: {work}" for case, work, *_ in races], fontsize=7)
     axes.set(xscale="log", ylim=(len(races), -1), xlabel="times as fast as the peer (black mark: the target)")
     axes.margins(x=0.1)
     axes.xaxis.set_major_formatter("{x:g}×")

@@ -32,9 +32,10 @@ def single(source: Source, metric: Metric) -> Iterator[Figure]:
     ours = partial(one_by_one, fit(data, metric), data.queries)
     cached = data.rows.size <= machine.cache_bytes()  # A code takes one byte a cell.
     with peers.one_thread_each(machine.THREADS) as pool:
-        rivals = peers.faiss_one_by_one(data, metric, pool)
-        figure = checked_race(Judge(data, metric), ours, rivals, 6 if cached else 3.5)
-    yield figure.per_query(len(data.queries))
+        *one_index, sharded = peers.faiss_one_by_one(data, metric, pool)
+        for rivals in (one_index, [sharded]):
+            figure = checked_race(Judge(data, metric), ours, rivals, 6 if cached else 3.5)
+            yield figure.per_query(len(data.queries))
 
 
 def against_hnsw() -> Iterator[Figure]:

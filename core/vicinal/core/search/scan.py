@@ -1,7 +1,7 @@
 """The one scan: a batch of queries against the tiles, under any metric and any filter."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from vicinal.values.table import Array
 
 DONE, PAUSED, FILTER_FAILING = range(3)
 VISIT, STEP, MEASURED, SWEPT, READ = range(5)  # The places in `Batch.progress`.
+
+# numba would compile a callee again for each literal argument.
+_FALSE, _TRUE, _ZERO = cast(bool, np.False_), cast(bool, np.True_), cast(int, np.int64(0))
 
 _TILES_PER_RUN = 16
 _PAUSE_NANOSECONDS = 2e7
@@ -108,10 +111,10 @@ def scan(rung: Rung, batch: Batch, scratch: Scratch, candidates: Candidates, nea
                 return PAUSED
         if progress[VISIT] < cells and cells > 1:
             for query in active:
-                _tidy(rung, batch, scratch, candidates, nearest, query, np.bool_(False))
+                _tidy(rung, batch, scratch, candidates, nearest, query, _FALSE)
         progress[VISIT], progress[STEP] = progress[VISIT] + 1, 0
     for query in range(len(batch.queries)):
-        _tidy(rung, batch, scratch, candidates, nearest, query, np.bool_(True))
+        _tidy(rung, batch, scratch, candidates, nearest, query, _TRUE)
     return DONE
 
 
@@ -183,7 +186,7 @@ def _filter_tile(
             end += np.uint64(1)
         candidates.counts[query] = end
         if candidates.counts[query] > candidates.due[query]:
-            _tidy(rung, batch, scratch, candidates, nearest, query, np.bool_(False))
+            _tidy(rung, batch, scratch, candidates, nearest, query, _FALSE)
             scratch.words[place, -1] = np.float32(candidates.reach[query]).view(np.int32)
 
 
@@ -237,7 +240,7 @@ def _tidy(
             )
             drop_outdone(candidates, query)
         if is_last or candidates.counts[query] > crowd // 2 or bound == np.inf:
-            _measure_candidates(rung, batch, scratch, candidates, nearest, query, np.int64(0))
+            _measure_candidates(rung, batch, scratch, candidates, nearest, query, _ZERO)
     count = candidates.counts[query]
     candidates.due[query] = min(room, count + max(k // 2 + 4, count // 4))
 
@@ -258,7 +261,7 @@ def _measure_candidates(
         slots = candidates.slots[query, first : min(first + LANES, stop)]
         read_slots(rung.rows, slots, scratch.panels[0])
         measure(rung.ruler, batch.queries[query], scratch.panels, LANES, scratch.distances)
-        offer(nearest, query, scratch.distances, np.int64(0), slots)
+        offer(nearest, query, scratch.distances, _ZERO, slots)
     settle(nearest, query)
     _narrow(candidates, query, rung.space, in_space(rung.space, nearest.worst[query]))
     batch.progress[MEASURED] += stop - start

@@ -14,8 +14,10 @@ from vicinal.core.metrics.haversine import haversine
 from vicinal.core.model import LocalModel
 from vicinal.core.rows.panels import rows_of
 from vicinal.core.search.index import Paths
+from vicinal.core.search.masks import Mask
 from vicinal.core.search.nearest import shortlist_for
 from vicinal.core.search.shortlist import LENGTHS
+from vicinal.core.stored.sifting import CODE_TYPES, sifted
 from vicinal.values.clustering import ClusterRequest, Method
 from vicinal.values.job import Job
 from vicinal.values.metric import METRIC_NAMES, MetricChoice
@@ -46,6 +48,8 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
     for dtype in CELL_TYPES:
         rows_of(np.empty((1, 1), dtype), chosen_cpu())
         adder_for(dtype, chosen_cpu())
+    for dtype in CODE_TYPES:
+        sifted(Mask.full(1), np.zeros(1, dtype), np.ones(1, bool), chosen_cpu()).positions()
     for length in LENGTHS:
         shortlist_for(length.lanes, chosen_cpu())
     rows, job = Table(np.arange(8.0).reshape(4, 2) ** 2), Job()

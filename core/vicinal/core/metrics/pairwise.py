@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from vicinal.core.machine.cpu import Cpu
-from vicinal.core.machine.kernels import call, kernel
+from vicinal.core.machine.kernels import call, kernel, prefetch
 from vicinal.core.machine.threads import in_parallel, spans
 from vicinal.core.metrics.measuring import Ruler, ruler_for
 from vicinal.core.metrics.own import fill_own_table
@@ -18,6 +18,7 @@ from vicinal.values.table import Array
 IN_ORDER = np.empty(0, np.int32)
 
 _PANEL_CELLS = 2**14  # The rows that are read at once stay in the L2 cache.
+_BYTES_AHEAD = 1024  # Of each row that is gathered. The hardware follows on from there.
 _QUERY_CELLS = 2**16
 _TASK_NANOSECONDS = 4e6
 
@@ -88,6 +89,9 @@ def _fill(
         last = min(first + len(panels) * LANES, stop)
         if len(slots):
             for row in range(first, last, LANES):
+                for coming in slots[row + LANES : row + 2 * LANES]:
+                    for line in range(0, min(rows.octets.shape[1], _BYTES_AHEAD), 64):
+                        prefetch(rows.octets[coming, line:])
                 read_slots(rows, slots[row:last], panels[(row - first) // LANES])
         else:
             read_run(rows, first, last, panels)

@@ -6,7 +6,7 @@ import numpy as np
 
 from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.kernels import kernel
-from vicinal.core.machine.threads import even_spans, in_parallel, spans, thread_count
+from vicinal.core.machine.threads import even_spans, in_parallel, spans
 from vicinal.core.metrics.own import most_queries, most_rows
 from vicinal.core.metrics.pairwise import measure_table
 from vicinal.core.search.found import Found, stacked
@@ -19,7 +19,8 @@ from vicinal.values.metric import Metric
 from vicinal.values.table import Array
 
 _OFFERED_AT_ONCE = 64
-_CELLS_WORTH_A_THREAD = 2**18
+_PAIRS_AT_ONCE = 2**15
+_CELLS_WORTH_A_THREAD = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class Exhaustive:
         count, columns = len(self.slots), self.values.shape[1]
         size = most_queries(columns)
         is_worth_threads = len(queries) * count * columns > _CELLS_WORTH_A_THREAD
-        if is_worth_threads and len(queries) < thread_count() * 4 and self.metric.function is None:
+        if is_worth_threads and len(queries) <= min(size, count // k // 16) and self.metric.function is None:
             shares = even_spans(count, count)
             return merged(
                 in_parallel(lambda some: self._search(queries, some, k, radius, job), shares, job), k
@@ -52,7 +53,8 @@ class Exhaustive:
         nearest = new_nearest(len(queries), k, radius, self.members, EVERY_ROW, self.cpu)
         offered, offsets = np.empty(_OFFERED_AT_ONCE), np.empty(_OFFERED_AT_ONCE, np.int32)
         slots = self.slots[share]
-        for block in spans(len(slots), most_rows(len(queries), queries.shape[1])):
+        size = most_rows(*queries.shape) if self.metric.function else _PAIRS_AT_ONCE // len(queries)
+        for block in spans(len(slots), size):
             table = np.empty((len(queries), block.stop - block.start))
             measure_table(self.metric, queries, self.values, table, self.cpu, job, self.scaling, slots[block])
             _collect(nearest, table, share.start + block.start, block.stop == len(slots), offered, offsets)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vicinal.core.machine.kernels import inner, shared
+from vicinal.core.machine.kernels import inner, kernel, lowest_bit, shared
 from vicinal.core.search.layout import Members
 from vicinal.values.table import Array
 
@@ -22,7 +22,11 @@ class Mask(NamedTuple):
     def of(cls, flags: Array) -> "Mask":
         words = np.zeros(-(-len(flags) // 64), np.int64)
         words.view(np.uint8)[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
-        return cls(words, _count_bits(words))
+        return cls.of_words(words)
+
+    @classmethod
+    def of_words(cls, words: Array) -> "Mask":
+        return cls(words, int(np.bitwise_count(words.view(np.uint64)).sum()))
 
     @classmethod
     def full(cls, rows: int) -> "Mask":
@@ -34,7 +38,8 @@ class Mask(NamedTuple):
         return np.asarray(self.words[positions >> 6] >> (positions & 63) & 1, bool)
 
     def positions(self) -> Array:
-        return np.flatnonzero(np.unpackbits(self.words.view(np.uint8), bitorder="little").view(bool))
+        _list_bits(self.words, positions := np.empty(self.eligible, np.int64))
+        return positions
 
     def without(self, positions: Array) -> "Mask":
         """The positions must be distinct and eligible."""
@@ -42,19 +47,19 @@ class Mask(NamedTuple):
         np.bitwise_xor.at(words, positions >> 6, 1 << (positions & 63))
         return Mask(words, self.eligible - len(positions))
 
-    def both(self, other: "Mask") -> "Mask":
-        return Mask(words := self.words & other.words, _count_bits(words))
-
     def lacking_from(self, other: "Mask") -> Array:
         """The positions that are eligible here, and not in the other."""
-        lost = self.words & ~other.words
-        changed = np.flatnonzero(lost)
-        bits = Mask(lost[changed], 0).positions()
-        return np.asarray(changed[bits >> 6] << 6 | bits & 63)
+        return Mask.of_words(self.words & ~other.words).positions()
 
 
-def _count_bits(words: Array) -> int:
-    return int(np.bitwise_count(words.view(np.uint64)).sum())
+@kernel
+def _list_bits(words: Array, positions: Array) -> None:
+    count = 0
+    for place in range(len(words)):
+        word = words[place]
+        while word:
+            positions[count] = 64 * place + lowest_bit(word)
+            word, count = word & (word - 1), count + 1
 
 
 @inner

@@ -35,6 +35,7 @@ _NO_HOMES, _NO_FLOORS = np.empty(0, np.int64), np.empty((0, 0))
 
 _ENCODING_COST = 0.3  # Nanoseconds for one feature of one row, as `Filter.cost` counts.
 _GATHERING_COST = 0.25
+_STREAMING_COST = 0.035
 _READING_IN_QUERIES = 6  # Reading a row from memory costs about as much as filtering it for this many.
 _NANOSECONDS_WORTH_A_THREAD = 1e5
 _QUERIES_WORTH_A_THREAD = 24
@@ -77,7 +78,7 @@ class Scanner:
     def cost(self, queries: int, k: int, eligible: float, size: float = 1) -> float:
         """Rough nanoseconds for a search, were a share of the rows eligible, or their number `size` times."""
         rung = next(rung for rung in self._ladder if queries >= rung.least_queries)
-        a_cell = (queries + _READING_IN_QUERIES) * rung.cost + (0 if len(rung.tiles) else _ENCODING_COST)
+        a_cell = queries * rung.cost + (_STREAMING_COST if len(rung.tiles) else _ENCODING_COST)
         return a_cell * size * len(rung.rows.octets) * rung.rows.columns
 
     def search(self, queries: Array, k: int, radius: float, job: Job, eligible: Array = EVERY_ROW) -> Found:

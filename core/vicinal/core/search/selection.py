@@ -16,7 +16,7 @@ from vicinal.values.metric import Metric
 from vicinal.values.table import Array
 
 # Rough nanoseconds, on one thread. They only choose a way, and every way gives the same answer.
-_GATHERING_A_CELL, _COLLECTING_A_PAIR = 0.4, 1.0
+_GATHERING_A_CELL, _COLLECTING_A_PAIR = 0.5, 1.0
 _INDEXING, _INDEXING_A_ROW, _INDEXING_A_CELL = 1e6, 100, 2.0
 
 

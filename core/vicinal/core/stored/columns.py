@@ -24,7 +24,7 @@ class Coded(NamedTuple):
             codes = np.fromiter(map(code_of.__getitem__, texts), np.int64, len(texts))
         else:
             distinct, codes = np.unique(values, return_inverse=True)
-        codes = codes.astype(np.min_scalar_type(len(distinct)))
+        codes = codes.astype(np.min_scalar_type(len(distinct)))  # Their number must fit too.
         return cls(distinct, codes, bytes_of(distinct) + codes.nbytes)
 
     def at(self, positions: Array) -> Array:
@@ -41,8 +41,9 @@ class Ids:
             self._order = np.argsort(self._keys).astype(np.int32)
             self._keys = self._keys[self._order]
             self.bytes += self._keys.nbytes + self._order.nbytes
+        self.are_ascending = ids.dtype != object and self._order is None
         self._are_consecutive = (
-            ids.dtype == np.int64 and self._order is None and int(ids[-1]) - int(ids[0]) < len(ids)
+            ids.dtype == np.int64 and self.are_ascending and int(ids[-1]) - int(ids[0]) < len(ids)
         )
 
     def at(self, positions: Array) -> Array:

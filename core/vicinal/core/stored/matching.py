@@ -8,17 +8,17 @@ from functools import reduce
 import numpy as np
 
 from vicinal.core.search.masks import Mask
-from vicinal.core.stored.columns import Coded, Ids, places_among
+from vicinal.core.stored.columns import Ids, places_among
 from vicinal.core.stored.kinds import require_kind
 from vicinal.core.stored.records import Records
 from vicinal.core.stored.segment import Segment
+from vicinal.core.stored.sifting import sifted
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.keys import ID_TAG, as_ids
 from vicinal.values.table import Array
 from vicinal.values.where import Condition, Where
 
 _COMPARISONS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
-_RUNS_WORTH_COMPARING = 8
 
 
 def checked_against(where: Where, blank: Records) -> Where:
@@ -32,10 +32,11 @@ def matching(segment: Segment, where: Where) -> Segment:
         conditions = [condition for condition in where if condition.tag == tag]
         if tag == ID_TAG:
             flags = reduce(operator.iand, (_of_ids(segment.ids, each) for each in conditions))
+            mask = Mask.of_words(mask.words & Mask.of(flags).words)
         else:
-            column = segment.tags[tag]
-            flags = _of_rows(column, reduce(operator.iand, (_of_values(column, each) for each in conditions)))
-        mask = mask.both(Mask.of(flags))
+            distinct, codes, _ = segment.tags[tag]
+            passes = reduce(operator.iand, (_of_sorted(distinct, each) for each in conditions))
+            mask = sifted(mask, codes, passes, segment.index.cpu)
     return replace(segment, mask=mask)
 
 
@@ -59,19 +60,21 @@ def _checked(condition: Condition, blank: Records) -> Condition:
 
 
 def _of_ids(ids: Ids, condition: Condition) -> Array:
+    if ids.are_ascending:
+        return _of_sorted(ids.all, condition)
     if condition.operator in _COMPARISONS:
         bound = condition.values if ids.all.dtype == object else condition.values.item()
         return np.asarray(_COMPARISONS[condition.operator](ids.all, bound))
     return _listed(len(ids.all), ids.find(condition.values)[1], condition)
 
 
-def _of_values(column: Coded, condition: Condition) -> Array:
+def _of_sorted(distinct: Array, condition: Condition) -> Array:
     """Whether each distinct value passes. Python compares an integer with a float exactly."""
-    count = len(column.distinct)
+    count = len(distinct)
     if condition.operator not in _COMPARISONS:
-        return _listed(count, places_among(column.distinct, condition.values)[1], condition)
+        return _listed(count, places_among(distinct, condition.values)[1], condition)
     bisect = bisect_left if condition.operator in ("gte", "lt") else bisect_right
-    edge = bisect(range(count), condition.values.item(), key=column.distinct.item)
+    edge = bisect(range(count), condition.values.item(), key=distinct.item)
     flags = np.zeros(count, bool)
     flags[slice(edge, None) if condition.operator in ("gt", "gte") else slice(edge)] = True
     return flags
@@ -81,15 +84,3 @@ def _listed(count: int, places: Array, condition: Condition) -> Array:
     flags = np.full(count, condition.operator == "not")
     flags[places] = condition.operator == "in"
     return flags
-
-
-def _of_rows(column: Coded, passes: Array) -> Array:
-    """Comparing codes with the ends of a run is vectorized, and looking each one up is not."""
-    runs = np.flatnonzero(np.diff(passes, prepend=False, append=False)).reshape(-1, 2)
-    if not 0 < len(runs) <= _RUNS_WORTH_COMPARING:
-        return passes.take(column.codes)
-    codes = column.codes  # They are unsigned, so one below the start wraps around to a high number.
-    flags = (
-        codes == start if stop == start + 1 else codes - start < stop - start for start, stop in runs.tolist()
-    )
-    return np.asarray(reduce(operator.ior, flags))

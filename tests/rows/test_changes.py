@@ -10,7 +10,6 @@ import pytest
 from numpy.testing import assert_array_equal, assert_equal
 
 from vicinal.client import AsyncClient, InvalidInput, NotFound
-from vicinal.core import model as local_model
 from vicinal.core.stored import columns
 
 
@@ -215,17 +214,16 @@ def test_clustering_tuning_and_diagnosis_see_the_live_rows_by_id(api, columns):
     assert any("r50" in warning for warning in ours.warnings)
 
 
-def test_large_writes_and_reads_travel_in_streams(remote, monkeypatch):
-    monkeypatch.setattr(local_model, "BLOCK_BYTES", 2**24)
-    count = 300_000
-    rows, ids = np.arange(2.0 * count).reshape(-1, 2), [f"row number {row}" for row in range(count)]
+def test_large_writes_and_reads_travel_in_streams(remote):
+    count = 250_000
+    rows, ids = np.arange(8.0 * count).reshape(-1, 8), [f"row number {row}" for row in range(count)]
     tags = {"n": np.arange(count), "text": np.array(["even", "odd"] * (count // 2), object)}
     model = remote.fit(rows[:1], ids=ids[:1], targets=rows[:1], tags={name: tags[name][:1] for name in tags})
     model.upsert(rows, ids, targets=rows, tags=tags)
     stored = model.get()
     assert stored.ids.tolist() == ids
     assert_equal((stored.rows, stored.targets, stored.tags), (rows, rows, tags))
-    assert_array_equal(model.query([0, 0], count, include="tags").tags["text"][0], tags["text"])
+    assert_array_equal(model.query(np.zeros(8), count, include="tags").tags["text"][0], tags["text"])
     assert model.delete(ids[1:]) == count - 1
 
 

@@ -22,7 +22,7 @@ from vicinal.core.search.blocks import nearest_blocks, radius_blocks, working_by
 from vicinal.core.search.found import Found, nothing_found
 from vicinal.core.search.index import Index, Paths, is_tiny
 from vicinal.core.segments import Segments
-from vicinal.core.stored import planning, rewriting
+from vicinal.core.stored import fetching, planning, rewriting
 from vicinal.core.stored.header import Header
 from vicinal.core.stored.records import Change, Records, id_after
 from vicinal.core.stored.segment import Segment
@@ -186,31 +186,7 @@ class LocalModel:
         )
 
     def get_blocks(self, request: GetRequest, job: Job) -> tuple[int, Iterator[StoredRows]]:
-        """How many rows there are, and at least one block of them."""
-        positions = self.segments.positions_of(request.ids)
-        if request.where:
-            positions = positions[np.isin(positions, self.segments.narrowed(request.where).positions())]
-        if request.ids_only:
-            ids = self.segments.ids_at(positions)
-            return len(ids), iter([StoredRows(ids, np.empty((len(ids), 0)), None, None, {}, self.version)])
-        return len(positions), self._stored_blocks(positions, job)
-
-    def _stored_blocks(self, positions: Array, job: Job) -> Iterator[StoredRows]:
-        segments, blank = self.segments, self.segments.blank
-        row_bytes = 8 * (self.columns + self.target_columns + len(blank.tags) + 2)
-        for some in spans(len(positions), job.loan.block_bytes // row_bytes) or [slice(0)]:
-            job.check()
-            at = positions[some]
-            labels = None if blank.labels is None else segments.labels_at(at)
-            targets = None if blank.targets is None else segments.targets_at(at)
-            yield StoredRows(
-                segments.ids_at(at),
-                segments.values_at(at),
-                labels,
-                targets,
-                segments.tags_at(at),
-                self.version,
-            )
+        return fetching.fetch(self.segments, request, self.version, job)
 
     def query_blocks(self, request: QueryRequest, job: Job) -> Iterator[Hits]:
         """At least one block, each of whole queries."""

@@ -1,5 +1,6 @@
 """Rows as plain data."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -25,6 +26,12 @@ class Records:
 
     def __len__(self) -> int:
         return len(self.sequences)
+
+    @property
+    def bytes_a_row(self) -> int:
+        """At most, apart from what its texts hold."""
+        targets = 0 if self.targets is None else math.prod(self.targets.shape[1:])
+        return int(self.rows.itemsize * self.rows.shape[1] + 8 * (3 + len(self.tags) + targets))
 
     def taken(self, some: slice | Array) -> "Records":
         return combined([self], lambda arrays: arrays[0][some])

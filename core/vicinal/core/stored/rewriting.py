@@ -104,7 +104,7 @@ def blocks_of(segments: Iterable[Segment], most_bytes: int) -> Iterator[Records]
     """The live rows, in order, in blocks of about that size."""
     for segment in segments:
         positions = segment.mask.positions()
-        for some in spans(len(positions), most_bytes // segment.bytes_a_row):
+        for some in spans(len(positions), most_bytes // segment.records_at(positions[:0]).bytes_a_row):
             yield segment.records_at(positions[some])
 
 

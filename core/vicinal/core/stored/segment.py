@@ -56,12 +56,6 @@ class Segment:
         )
 
     @cached_property
-    def bytes_a_row(self) -> int:
-        """At most, as `records_at` gives it, but for its texts."""
-        cells = self.values_at(np.zeros(1, np.int64)).nbytes
-        return cells + 8 * (3 + len(self.tags) + (0 if self.targets is None else self.targets[0].size))
-
-    @cached_property
     def selection(self) -> Selection:
         return Selection(self.index, self.mask)
 

@@ -27,7 +27,10 @@ def serve(settings: Settings) -> None:
     address, admin_address = settings.address(), settings.admin_address()
     guards, tls = Guards(settings.limits, settings.access()), settings.tls()
     address.check()
-    metrics, store = plugins.from_flags(settings.metric_plugin), open_store(settings.store)
+    metrics, store = (
+        plugins.from_flags(settings.metric_plugin),
+        open_store(settings.store, settings.instance_credentials),
+    )
     server, ready = GrpcServer(metrics, guards, store), threading.Event()
     with ExitStack() as cleanup:
         stop = StopSignal(cleanup)

@@ -25,6 +25,7 @@ class Settings:
     threads: int | None = None
     metric_plugin: tuple[str, ...] = ()
     store: str | Path = field(default_factory=default_location)
+    instance_credentials: bool = False
     limits: Limits = field(default_factory=Limits)
     token: str | None = field(default_factory=lambda: os.environ.get("VICINAL_TOKEN"), repr=False)
     read_token: str | None = field(default_factory=lambda: os.environ.get("VICINAL_READ_TOKEN"), repr=False)

@@ -42,9 +42,15 @@ def _limit_flags(command: Callable[..., Any]) -> Callable[..., Any]:
 )
 @click.option(
     "--store",
-    metavar="DIRECTORY|memory",
+    metavar="DIRECTORY|s3://BUCKET/PREFIX|memory",
     show_envvar=True,
     help="Where models are kept; `memory` forgets them on exit. The default is in your data directory.",
+)
+@click.option(
+    "--instance-credentials",
+    is_flag=True,
+    show_envvar=True,
+    help="Without AWS keys, ask the cloud for this machine's or pod's credentials to S3.",
 )
 @click.option(
     "--threads",

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import platformdirs
 
+from vicinal.server.store.bucket import Bucket
 from vicinal.server.store.directory import Directory
 from vicinal.server.store.encoding import FORMAT
 from vicinal.server.store.folder import LOG, MODELS, Folder, folder_name
@@ -31,12 +32,16 @@ def default_location() -> str:
     return str(platformdirs.user_data_path("vicinal") / "store")
 
 
-def open_store(location: str | os.PathLike[str]) -> "Store | None":
-    """`location` is a directory, which is made if it is missing, or "memory" for no store."""
+def open_store(location: str | os.PathLike[str], instance_credentials: bool = False) -> "Store | None":
+    """`location` is a directory (made if it is missing), s3://BUCKET/PREFIX, or "memory" for no store."""
     if location == MEMORY:
         return None
+    if str(location).startswith("s3://"):
+        return Store(Bucket(str(location), instance_credentials))
     if not str(location) or "://" in str(location):
-        raise InvalidInput(f"--store takes a directory or the word memory, not {quoted(location)}")
+        raise InvalidInput(
+            f"--store takes a directory, s3://BUCKET/PREFIX or the word memory, not {quoted(location)}"
+        )
     try:
         return Store(Directory(Path(location).expanduser()))
     except VicinalError as error:

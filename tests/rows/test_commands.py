@@ -49,7 +49,7 @@ def column(command, name):
         ("color!=red --where 'year > 2020'", ["c"]),
         ("'year>=2020' --where 'year<2022'", ["-x", "c"]),
         ("zip=01234", ["007"]),
-        ("sold=true", ["007", "c"]),
+        ("SOLD=true", ["007", "c"]),
         ("'price<=3'", ["007", "c"]),
         ("id=d,007", ["007", "d"]),
         ("color=green", []),
@@ -73,7 +73,7 @@ def test_results_carry_the_servers_ids_and_tags(on):
 
 def test_upsert_adds_and_replaces(on):
     Path("moved.csv").write_text("depth,sku,Color,width\n9,007,green,8\n")
-    Path("new.csv").write_text(SHOP.splitlines()[0] + "\n5,5,5,sofa,7,2023,5,false,6\n")
+    Path("new.csv").write_text(SHOP.splitlines()[0] + "\n5,5,5,sofa,7,2023.0,5,false,6\n")
     run(f"upsert shop moved.csv --id sku {on}")
     assert "Stored 1 row" in run(f"upsert shop new.csv --id sku --label kind {on}").stderr
     assert run(f"export shop {on}").stdout.splitlines()[-2:] == [

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from vicinal.cli.console import listed
+from vicinal.cli.reading.columns import folded
 from vicinal.cli.reading.keys import parsed
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.keys import ID_TAG
@@ -28,6 +29,11 @@ def read_where(conditions: Sequence[str], model: Model) -> dict[str, dict[str, l
                 f"--where takes a condition such as color=red,blue or 'year>=2020', not {quoted(condition)}"
             )
         tag, operator = found[1].strip(), _OPERATORS[found[2]]
+        if (
+            tag not in columns
+            and len(alike := [name for name in columns if folded(name) == folded(tag)]) == 1
+        ):
+            [tag] = alike
         if tag not in columns:
             raise InvalidInput(
                 f"--where: there is no tag {quoted(tag)}, only {listed(list(columns))}; "

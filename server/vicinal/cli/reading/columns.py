@@ -45,12 +45,12 @@ class Finder:
         self._vectors = defaultdict[str, list[int]](list)
         for place, name in enumerate(sheet.columns):
             self._exact[name].append(place)
-            self._loose[_folded(name)].append(place)
+            self._loose[folded(name)].append(place)
             if name.endswith("]"):
                 self._vectors[name.rpartition("[")[0]].append(place)
 
     def find(self, name: str) -> list[int]:
-        return self._exact.get(name) or self._loose.get(_folded(name)) or self._vectors.get(name, [])
+        return self._exact.get(name) or self._loose.get(folded(name)) or self._vectors.get(name, [])
 
     def split(self, lists: Iterable[str]) -> list[str]:
         """The names in comma-separated lists. A column's own name may hold a comma."""
@@ -122,5 +122,5 @@ def _others(sheet: Sheet, taken: Iterable[int | None]) -> list[int]:
     return [place for place in range(len(sheet.columns)) if place not in unused]
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()

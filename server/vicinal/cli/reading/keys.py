@@ -24,6 +24,8 @@ def read_keys(sheet: Sheet, column: int, cells: Array, rows: Array, kind: str) -
     if kind != "b" and not all(isinstance(value, int) for value in values):
         numbers = sheet.read([column], [])[0][rows, 0].tolist()  # The file knows its own decimal mark.
         values = [number if np.isfinite(number) else None for number in numbers]
+        if all(number.is_integer() and abs(number) < 2**53 for number in numbers):
+            values = list(map(int, numbers))
     if None in values:
         place = values.index(None)
         raise InvalidInput(

@@ -16,6 +16,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tests.guards.waiting import eventually
 from vicinal.client import AsyncClient, Client, InvalidInput, LimitExceeded, Overloaded, Unavailable
 from vicinal.server import Limits, embedded
+from vicinal.server.pool import HandlerPool
 from vicinal.wire.limits import flag_of
 from vicinal.wire.rpcs import SERVICE
 
@@ -155,3 +156,17 @@ def test_a_stalled_reader_frees_its_memory_at_once_and_its_place_later(limited, 
     eventually(lambda: not guards.budget.lent)
     assert guards.calls
     eventually(lambda: not guards.calls)
+
+
+def test_the_pool_reuses_its_latest_thread_and_runs_every_call_before_it_stops():
+    pool, ran, go = HandlerPool(2, lambda: None), [], threading.Event()
+    for place in range(5):
+        pool.submit(lambda place: go.wait(30) and ran.append((place, threading.get_ident())), place)
+    go.set()
+    eventually(lambda: len(pool._idle) == 2)
+    for place in range(5, 8):
+        pool.submit(lambda place: ran.append((place, threading.get_ident())), place)
+        eventually(lambda: len(pool._idle) == 2)
+    pool.shutdown()
+    assert sorted(place for place, _ in ran) == list(range(8))
+    assert [len({thread for _, thread in some}) for some in (ran[:5], ran[5:])] == [2, 1]

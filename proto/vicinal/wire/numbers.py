@@ -1,6 +1,6 @@
 """Arrays as plain lists of numbers, and as Targets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from vicinal.values.table import Array
 from vicinal.wire.data_types import DOUBLE
 from vicinal.wire.framing import Part, Path, packed
 
+_SHORT_LIST = 32  # Up to here, a Python list is quicker than protobuf's own way to an array.
+
 
 class NumberReader:
     """Collects a packed list of `dtype`."""
@@ -18,8 +20,9 @@ class NumberReader:
         self._dtype = dtype
         self._chunks: list[Array] = []
 
-    def add(self, part: Iterable[float]) -> None:
-        self._chunks.append(np.asarray(part, self._dtype))
+    def add(self, part: Sequence[float]) -> None:
+        is_short = len(part) <= _SHORT_LIST
+        self._chunks.append(np.asarray(part[:] if is_short else part, self._dtype))
 
     def add_bytes(self, data: memoryview) -> None:
         self._chunks.append(np.frombuffer(data, self._dtype))

@@ -1,7 +1,7 @@
 """The service, health and reflection on one listening address."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import grpc
 
@@ -9,6 +9,7 @@ from vicinal.server.building import Builder
 from vicinal.server.dispatch import grpc_methods
 from vicinal.server.guards import Guards
 from vicinal.server.plugins import with_installed
+from vicinal.server.pool import HandlerPool
 from vicinal.server.registry import Registry
 from vicinal.server.service import Service
 from vicinal.server.standard import StandardServices
@@ -31,13 +32,8 @@ class GrpcServer:
         plugins = with_installed(metrics)
         self.registry = registry = Registry(store, Builder(guards.budget, plugins))
         self.telemetry = Telemetry(registry, guards)
-        self._pool = ThreadPoolExecutor(
-            guards.limits.max_calls + _REFUSING_THREADS,
-            "vicinal-call",
-            offer_plugins,
-            (plugins,),
-        )
-        self._server = grpc.server(self._pool, options=_OPTIONS)
+        self._pool = HandlerPool(guards.limits.max_calls + _REFUSING_THREADS, partial(offer_plugins, plugins))
+        self._server = grpc.server(self._pool, options=_OPTIONS)  # type: ignore[arg-type]
         methods = grpc_methods(Service(registry, guards).handlers(), guards, self.telemetry)
         self._server.add_registered_method_handlers(SERVICE.full_name, methods)
         self._standard = StandardServices(self._server, guards)

@@ -24,9 +24,9 @@ class Server:
         self.registry = Registry(open_store(directory), Builder(Budget(2**33), {}))
         self.registry.load()
 
-    def fit(self, name, rows, request_id=""):
+    def fit(self, name, rows, request_id="", job=None):
         request = FitRequest(table_of(rows.values()), ids=list(rows), tags=_tags(rows))
-        return self.registry.put(name, LocalModel.fit(request, Job()), True, request_id)
+        return self.registry.put(name, LocalModel.fit(request, Job()), True, request_id, job or Job())
 
     def upsert(self, name, rows, request_id=""):
         request = UpsertRequest(table_of(rows.values()), ids=list(rows), tags=_tags(rows))

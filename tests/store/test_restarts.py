@@ -1,11 +1,13 @@
 """A store as its users meet it: through the client, the flags and the command line."""
 
+import math
 import os
 import shutil
 import stat
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -125,6 +127,32 @@ def test_a_drop_and_a_replace_take_the_old_rows_off_the_disk(tmp_path):
         assert not is_stored(b"secret")
 
 
+def test_memory_and_disk_shrink_in_the_background(tmp_path):
+    def disk_bytes():
+        with suppress(FileNotFoundError):
+            return sum(path.stat().st_size for path in tmp_path.glob("models/*/*/*"))
+        return math.inf
+
+    rows = np.random.default_rng(0).random((20_000, 16))
+    with embedded(store=tmp_path) as client:
+        model = client.fit("m", rows)
+        memory, disk = model.info().bytes, disk_bytes()
+        model.delete(range(15_000))
+        wait_until(lambda: model.info().bytes < memory / 2 and disk_bytes() < disk / 2)
+    with embedded(store=tmp_path) as client:
+        assert np.array_equal(client.model("m").get().rows, rows[15_000:])
+
+
+def test_the_segments_of_a_fit_that_never_ended_are_swept(tmp_path):
+    with embedded(store=tmp_path) as client:
+        client.fit("Never ended", ROWS)
+    next(tmp_path.glob("models/*/log/*")).unlink()
+    with embedded(store=tmp_path) as client:
+        wait_until(lambda: not list(tmp_path.glob("models/*/segments/*")))
+        assert client.models() == []
+        assert client.fit("Never ended", ROWS).info().version == 1
+
+
 def test_a_model_without_its_plugin_waits_for_it(tmp_path):
     metrics = {"gap": lambda queries, rows: abs(queries[:, :1] - rows[:, 0])}
     with embedded(store=tmp_path, metrics=metrics) as client:
@@ -157,15 +185,15 @@ def test_a_model_that_does_not_fit_comes_back_when_there_is_room(tmp_path):
 
 
 def test_a_model_that_grew_by_upserts_loads_within_the_same_memory(tmp_path):
-    rows = np.random.default_rng(0).random((20_000, 128), np.float32)
+    rows = np.random.default_rng(0).random((2_500, 128), np.float32)
     with embedded(store=tmp_path, memory_limit="620MiB") as client:
         model = client.fit("m", rows)
-        for step in range(1, 6):
+        for step in range(1, 41):
             model.upsert(rows + step)
         with pytest.raises(LimitExceeded):
-            client.fit("at once", np.tile(rows, (6, 1)))
+            client.fit("at once", np.tile(rows, (41, 1)))
     with embedded(store=tmp_path, memory_limit="620MiB") as client:
-        assert client.model("m").query(rows[7] + 5, 1).ids.tolist() == [[100_007]]
+        assert client.model("m").query(rows[7] + 40, 1).ids.tolist() == [[100_007]]
 
 
 def test_two_servers_follow_each_other_and_a_copy_is_a_backup(tmp_path):

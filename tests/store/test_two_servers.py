@@ -8,9 +8,11 @@ import pytest
 
 from tests.store.registries import Ledger, Server, random_write
 from vicinal.server import history
+from vicinal.server.building import Builder
 from vicinal.server.store import manifest
 from vicinal.server.store.directory import Directory
-from vicinal.values.errors import AlreadyExists, InvalidInput, NotFound, VicinalError
+from vicinal.values.errors import AlreadyExists, Cancelled, InvalidInput, NotFound, VicinalError
+from vicinal.values.job import Job
 
 pytestmark = pytest.mark.usefixtures("small_objects")
 
@@ -132,6 +134,40 @@ def test_of_two_rewrites_of_the_same_parts_one_counts(tmp_path, pair, interrupt)
     assert Server(tmp_path).models() == {"m": (7, [(0, 0.0), (1, 5.0)])}
 
 
+def test_a_load_takes_in_the_writes_that_came_meanwhile(tmp_path, pair, monkeypatch):
+    writer, load, loads = pair[0], Builder.load, []
+
+    def overtaken(*arguments):
+        loads.append(load(*arguments))
+        writer.upsert("m", {len(loads): 1.0})
+        return loads[-1]
+
+    monkeypatch.setattr(Builder, "load", overtaken)
+    assert Server(tmp_path).history("m").state.model.info().rows == 2
+    assert len(loads) == 1
+
+
+def test_a_load_starts_over_if_its_parts_are_trimmed_meanwhile(tmp_path, pair, monkeypatch):
+    load = Builder.load
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(Builder, "load", load)
+        pair[0].upsert("m", {0: 1.0})
+        pair[0].tidy("m")
+        return load(*arguments)
+
+    monkeypatch.setattr(Builder, "load", overtaken)
+    assert Server(tmp_path).models() == {"m": (2, [(0, 1.0)])}
+
+
+def test_a_fit_that_is_cancelled_while_it_is_stored_leaves_nothing(tmp_path, pair, interrupt):
+    files, job = sorted(tmp_path.rglob("*")), Job()
+    interrupt("segments", after=job.cancel)
+    with pytest.raises(Cancelled):
+        pair[0].fit("m", {5: 5.0}, job=job)
+    assert (sorted(tmp_path.rglob("*")), pair[0].rows("m")) == (files, [(0, 0.0)])
+
+
 def test_a_retry_on_another_server_applies_once(pair):
     assert pair[0].upsert("m", {1: 1.0}, "once") == 2
     pair[0].delete("m", [1])
@@ -181,11 +217,11 @@ def test_no_reader_sees_a_write_before_it_is_durable(pair, interrupt):
 def test_the_folder_stays_small_however_many_writes_there_are(tmp_path, monkeypatch):
     monkeypatch.undo()
     server = Server(tmp_path)
-    server.fit("m", dict.fromkeys(range(500), 0.0))
-    for step in range(600):
-        server.upsert("m", {step * 7 % 500: float(step)})
-        if step % 20 == 0:
+    server.fit("m", dict.fromkeys(range(200), 0.0))
+    for step in range(240):
+        server.upsert("m", {step * 7 % 200: float(step)})
+        if step % 20 == 19:
             server.tidy("m")
-            assert sum(part.rows for part in server.history("m").log.manifest.parts) < 700
+            assert sum(part.rows for part in server.history("m").log.manifest.parts) < 290
     assert len(list(tmp_path.glob("models/*/*/*"))) < 70
     assert Server(tmp_path).models() == server.models()

@@ -14,6 +14,7 @@ from vicinal.server.store.manifest import MOST_WRITES_IN_ENTRY, REMEMBERED_WRITE
 from vicinal.server.store.merging import SEGMENT_BYTES, size_of
 from vicinal.server.store.tidying import Tidier
 from vicinal.values.errors import AlreadyExists, VicinalError, quoted
+from vicinal.values.job import Job
 
 Plan: TypeAlias = Callable[[LocalModel], Change]
 """Works out a write on the latest version, or refuses it. It may be called again, on a later one."""
@@ -34,6 +35,11 @@ class History(Follower):
         self.tidier = Tidier(log, self.caught_up) if isinstance(log, Log) else None
         self.write = Batcher[Write, Receipt](self._commit_together, MOST_WRITES_IN_ENTRY).submit
 
+    @property
+    def needs_chores(self) -> bool:
+        """A name that was dropped costs nothing until it is asked for."""
+        return self.state.in_use or (self.tidier is not None and self.tidier.has_work)
+
     def start(self) -> None:
         """Whatever was writing when a server last stopped is taken to be dead."""
         super().start()
@@ -46,10 +52,10 @@ class History(Follower):
                 f"there is already a model named {quoted(self.name)}: choose another name, or set replace"
             )
 
-    def put(self, model: LocalModel, may_replace: bool, request_id: str) -> Receipt:
+    def put(self, model: LocalModel, may_replace: bool, request_id: str, job: Job) -> Receipt:
         """The rows are stored first, while other writes go on."""
         while True:
-            with self.log.staged(model.changes(SEGMENT_BYTES // 2)) as parts, self.caught_up():
+            with self.log.staged(_changes_of(model, job)) as parts, self.caught_up():
                 for state in self._attempts():
                     if known := self.log.manifest.receipts.get(request_id):
                         return known
@@ -57,6 +63,7 @@ class History(Follower):
                         self.require_free(state, request_id)
                     if not self.log.accepts(parts):
                         break
+                    job.check()
                     receipt = Receipt(state.version + 1)
                     if self.log.append(
                         Entry("fit", receipt.version, {request_id: receipt}, model.header(), parts)
@@ -112,6 +119,12 @@ class History(Follower):
                     f"this server stalled while {quoted(self.name)} took over {REMEMBERED_WRITES:,} other "
                     "writes, so it cannot tell whether this one applied: read the model to see"
                 )
+
+
+def _changes_of(model: LocalModel, job: Job) -> Iterator[Change]:
+    for change in model.changes(SEGMENT_BYTES // 2):  # The rest is room for ids, labels and tags.
+        job.check()
+        yield change
 
 
 class _Draft:

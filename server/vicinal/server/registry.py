@@ -17,6 +17,7 @@ from vicinal.server.store.manifest import Receipt
 from vicinal.server.store.objects import StoreFailed
 from vicinal.server.store.opening import Store
 from vicinal.values.errors import InvalidInput, Unavailable, VicinalError, quoted
+from vicinal.values.job import Job
 from vicinal.values.results import ModelInfo
 from vicinal.wire.limits import checked_request_id, model_name
 
@@ -41,10 +42,10 @@ class Registry:
             self._history(name).start()
 
     def start_chores(self) -> None:
-        self._chores.append(Chore("compacting", _COMPACT_SECONDS, History.compact, self._all))
+        self._chores.append(Chore("compacting", _COMPACT_SECONDS, History.compact, self._active))
         if self._store is not None:
-            self._chores.append(Chore("following", POLL_SECONDS, History.poll, self._all))
-            self._chores.append(Chore("tidying", _TIDY_SECONDS, History.tidy, self._all))
+            self._chores.append(Chore("following", POLL_SECONDS, History.poll, self._active))
+            self._chores.append(Chore("tidying", _TIDY_SECONDS, History.tidy, self._active))
 
     def close(self) -> None:
         self._builder.stop()
@@ -91,10 +92,10 @@ class Registry:
             with history.caught_up() as state:
                 history.require_free(state, request_id)
 
-    def put(self, name: str, model: LocalModel, replace: bool, request_id: str) -> int:
+    def put(self, name: str, model: LocalModel, replace: bool, request_id: str, job: Job) -> int:
         """Store and publish a model, and return its version."""
         history = self._history(model_name(name))
-        version, info = history.put(model, replace, _or_new(request_id)).version, model.info()
+        version, info = history.put(model, replace, _or_new(request_id), job).version, model.info()
         _log.info("fitted %r, version %d: %d rows, %d columns", name, version, info.rows, info.columns)
         self._free_room(history)
         return version
@@ -120,6 +121,9 @@ class Registry:
 
     def _all(self) -> list[History]:
         return list(self._histories.values())
+
+    def _active(self) -> list[History]:
+        return [history for history in self._all() if history.needs_chores]
 
     def _history(self, name: str) -> History:
         with self._adding:

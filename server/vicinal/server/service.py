@@ -80,9 +80,10 @@ class Service:
             request = requests.read_fit(call.receive())
             vetting.require_short_keys(self._limits, request.ids, request.tags)
             model = LocalModel.fit(request, call.job, borrow=True)
-            call.job.check()
             costs.hold(call.job.loan, model)
-            return rpcs.FIT.reply.write(version=self._registry.put(name, model, replace, request_id))
+            return rpcs.FIT.reply.write(
+                version=self._registry.put(name, model, replace, request_id, call.job)
+            )
 
     def _upsert(self, call: Call) -> Iterator[Part]:
         head = call.sent.head

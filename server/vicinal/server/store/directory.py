@@ -4,6 +4,7 @@ A link fails if its name is taken, so of any number of processes just one create
 """
 
 import errno
+import fcntl
 import os
 import re
 import secrets
@@ -104,6 +105,12 @@ class Directory:
             raise StoreFailed(f"the store cannot {action} {self.locate(key)}: {error.strerror}") from None
 
 
+def _sync(file: int) -> None:
+    os.fsync(file)
+    if hasattr(fcntl, "F_FULLFSYNC"):  # On macOS the bytes have only reached the drive's cache so far.
+        fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+
+
 def _make_folders(folder: Path) -> None:
     if not folder.exists():
         _make_folders(folder.parent)
@@ -119,7 +126,7 @@ def _write_synced(path: str, content: Sequence[Buffer]) -> None:
             rest = memoryview(buffer)
             while rest:
                 rest = rest[os.write(file, rest) :]
-        os.fsync(file)
+        _sync(file)
     finally:
         os.close(file)
 
@@ -127,6 +134,6 @@ def _write_synced(path: str, content: Sequence[Buffer]) -> None:
 def _sync_folder(folder: Path) -> None:
     file = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        os.fsync(file)
+        _sync(file)
     finally:
         os.close(file)

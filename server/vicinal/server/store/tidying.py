@@ -41,6 +41,10 @@ class Tidier:
     def has_garbage(self) -> bool:
         return bool(self._log.retired) or self._log.manifest.fence > self._floor
 
+    @property
+    def has_work(self) -> bool:
+        return self.has_garbage or bool(self._strays)
+
     def tidy(self, job: Job) -> None:
         """Do whatever is due. A damaged log is left as it is, for its operator."""
         if self._log.manifest.damage is not None:

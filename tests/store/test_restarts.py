@@ -210,7 +210,7 @@ def test_a_store_that_cannot_be_used_is_refused_with_the_cause(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(VicinalError, match=r"Not a directory.*--store"), embedded(store=tmp_path / "file"):
         pass
-    with pytest.raises(InvalidInput, match="a directory, s3.* or the word memory"), embedded(store=""):
+    with pytest.raises(InvalidInput, match=r"a directory, s3.* or the word memory"), embedded(store=""):
         pass
 
 

@@ -40,7 +40,7 @@ def serving(command: Sequence[str | Path]) -> Iterator[str]:
 
 
 @contextmanager
-def vicinal(store: str | Path = "memory") -> Iterator[Client]:
+def vicinal(store: str | Path = "memory", *more_flags: str) -> Iterator[Client]:
     flags = [
         "--listen",
         "127.0.0.1:0",
@@ -51,7 +51,7 @@ def vicinal(store: str | Path = "memory") -> Iterator[Client]:
         f"--store={store}",
     ]
     with (
-        serving([Path(sys.executable).with_name("vicinal"), "serve", *flags]) as address,
+        serving([Path(sys.executable).with_name("vicinal"), "serve", *flags, *more_flags]) as address,
         Client(address) as client,
     ):
         yield client

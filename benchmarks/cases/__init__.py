@@ -15,6 +15,7 @@ from benchmarks.cases import (
     resources,
     searches,
     served,
+    shards,
     vectors,
 )
 
@@ -34,5 +35,6 @@ FAMILIES = (
     resources,
     served,
     load,
+    shards,
 )
 CASES = [case for family in FAMILIES for case in family.CASES]

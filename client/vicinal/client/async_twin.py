@@ -467,12 +467,14 @@ class AsyncClient:
         pca: float | None = None,
         whiten: bool = False,
         replace: bool = False,
+        shards: int | None = None,
         progress: Callable[[int, int], None] | None = None,
         **unknown: object,
     ) -> AsyncModel:
         """Store rows under `name`, with `labels` to classify by or `targets` for regression.
 
         `pca` measures principal components instead: that many, or below 1, that share of the variance.
+        `shards` spreads the rows over that many actors of the server's Ray cluster.
         The metric defaults to Euclidean. `progress(done, total)` is told how many rows have been sent, from
         another thread, and is told that all are done once the model is ready.
         """
@@ -486,6 +488,7 @@ class AsyncClient:
             Pca.checked(pca, whiten),
             ids,
             tags,
+            shards,
         )
         parts = list(requests.write_fit(model_name(name), request, flag("replace", replace)))
         if progress is None:

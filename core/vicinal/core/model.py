@@ -28,7 +28,7 @@ from vicinal.core.stored.records import Change, Records, id_after
 from vicinal.core.stored.segment import Segment
 from vicinal.core.tables import distance_table
 from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
-from vicinal.values.clustering import Clustering, ClusterRequest
+from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric, MetricChoice
@@ -65,6 +65,15 @@ class LocalModel:
         paths: Paths | None = None,
     ) -> "LocalModel":
         """With `borrow`, the model may keep the request's rows without copying them."""
+        empty, records = cls.unfilled(request, job, paths)
+        segments = empty.segments.holding(empty._new_segments(records, job, borrow=borrow))
+        return replace(empty, name=name, version=version, segments=segments)
+
+    @classmethod
+    def unfilled(
+        cls, request: FitRequest, job: Job, paths: Paths | None = None
+    ) -> tuple["LocalModel", Records]:
+        """A fit that holds no rows yet, and the rows."""
         metric, rows, paths = request.metric.resolve(), request.rows, paths or Paths()
         if request.pca is not None:
             _refuse_hamming(metric)
@@ -77,8 +86,7 @@ class LocalModel:
         ids = sequences if request.ids is None else request.ids
         records = Records(rows.values, sequences, ids, request.labels, request.targets, request.tags or {})
         none = Segments([], records.blank(), len(rows), id_after(ids, 0))
-        empty = cls(name, version, rows.columns, rows.names, metric, scaling, projection, none, paths)
-        return replace(empty, segments=none.holding(empty._new_segments(records, job, borrow=borrow)))
+        return cls("", 1, rows.columns, rows.names, metric, scaling, projection, none, paths), records
 
     @classmethod
     def restore(
@@ -249,8 +257,8 @@ class LocalModel:
                 centers = method.init.aligned(self.columns, self.feature_names, "init centers")
                 projected = self.projection.apply(centers, self.scaling, self.paths.cpu, job)
                 method = replace(method, init=Table(projected))
-        points = Points(self.segments.indexed_at(positions), scaling, metric, self.paths, job, names)
-        found = find_groups(points, method)
+        none = Points(self.segments.blank.rows, scaling, metric, self.paths, job, names)
+        found = self._groups(positions, none, method)
         if found.medoids is not None:
             found = replace(
                 found, centers=self.segments.values_at(positions[found.medoids]).astype(np.float64)
@@ -264,6 +272,13 @@ class LocalModel:
         """The chosen metric, and the queries (or else the stored rows) ready for it to measure."""
         metric = self._metric(choice)
         return metric, self._queries(table, None, metric)
+
+    def _groups(self, positions: Array, none: Points, method: Method) -> Clustering:
+        """`none` has no rows, and says how they are measured."""
+        return find_groups(replace(none, values=self.segments.indexed_at(positions)), method)
+
+    def _selecting_bytes(self, _queries: Queries) -> int:
+        return _SELECTING_ROW_BYTES * self.segments.count
 
     def _new_segments(
         self, records: Records, job: Job, *, borrow: bool = True, may_be_loose: bool = False
@@ -305,7 +320,7 @@ class LocalModel:
         self, queries: Queries, metric: Metric, asked: QueryRequest, reply_bytes: int, job: Job
     ) -> Iterator[tuple[slice, Found]]:
         if asked.where or queries.own is not None:
-            job.loan.reach(_SELECTING_ROW_BYTES * self.segments.count, "choosing the rows")
+            job.loan.reach(self._selecting_bytes(queries), "choosing the rows")
         itself, eligible = int(queries.own is not None), self.segments.narrowed(asked.where)
         others, radius = (
             max(self.segments.count - itself, 0),

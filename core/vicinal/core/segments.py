@@ -14,7 +14,7 @@ import numpy as np
 from vicinal.core.search import sharing
 from vicinal.core.search.found import Found
 from vicinal.core.search.merging import merged
-from vicinal.core.stored.columns import Coded
+from vicinal.core.stored.columns import Coded, as_type, places_among
 from vicinal.core.stored.kinds import require_kind
 from vicinal.core.stored.matching import checked_against, matching
 from vicinal.core.stored.records import Records
@@ -127,6 +127,18 @@ class Segments:
         if len(unknown := ids[positions < 0]):
             raise NotFound(f"no row has the id {quoted(unknown.item(0))}")
         return positions
+
+    def positions_numbered(self, sequences: Array) -> Array:
+        """Of the rows with these sequence numbers, which must all be here."""
+        positions = np.empty(len(sequences), np.int64)
+        for segment, start in self._placed():
+            which, places = places_among(segment.sequences, sequences)
+            positions[which] = places + start
+        return positions
+
+    def tag_fits(self, name: str, dtype: np.dtype) -> bool:
+        """Whether that type can hold every value that the tag has."""
+        return all(as_type(segment.tags[name].distinct, dtype)[1].all() for segment in self._segments)
 
     def values_at(self, positions: Array) -> Array:
         """Rows as they were sent."""

@@ -62,9 +62,11 @@ class FitRequest:
     pca: Pca | None = None
     ids: Array | None = None
     tags: dict[str, Array] | None = None
+    shards: int | None = None
 
     def __post_init__(self) -> None:
         check_rows(self)
+        settle(self, shards=None if self.shards is None else whole_number("shards", self.shards, 1))
         settle(self, standardize=flag("standardize", self.standardize))
 
 

@@ -36,6 +36,7 @@ class ModelInfo:
     tags: tuple[str, ...] = ()
     unavailable: str | None = None
     """Why a server cannot serve it. Only `name` and `version` are then known."""
+    shards: int | None = None
 
     @classmethod
     def of_unavailable(cls, name: str, version: int, reason: str) -> "ModelInfo":

@@ -104,6 +104,7 @@ class FitRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     IDS_FIELD_NUMBER: _builtins.int
     TAGS_FIELD_NUMBER: _builtins.int
+    SHARDS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model's name: 1 to 255 printable characters."""
     metric: _builtins.str
@@ -122,6 +123,8 @@ class FitRequest(_message.Message):
     """With `pca`: whether to give each component a variance of 1."""
     request_id: _builtins.str
     """Unique to this write, so that it applies once however often it is sent. Empty means that it has none."""
+    shards: _builtins.int
+    """Spreads the rows over this many Ray actors, on a server that has `--ray`. Unset keeps them in the server."""
     @_builtins.property
     def rows(self) -> _arrays_pb2.Matrix:
         """At least one row, of at least one column."""
@@ -160,10 +163,11 @@ class FitRequest(_message.Message):
         request_id: _builtins.str = ...,
         ids: _arrays_pb2.Column | None = ...,
         tags: _arrays_pb2.Tags | None = ...,
+        shards: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "ids", b"ids", "labels", b"labels", "metric", b"metric", "p", b"p", "pca", b"pca", "rows", b"rows", "tags", b"tags", "targets", b"targets"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "_shards", b"_shards", "ids", b"ids", "labels", b"labels", "metric", b"metric", "p", b"p", "pca", b"pca", "rows", b"rows", "shards", b"shards", "tags", b"tags", "targets", b"targets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "ids", b"ids", "labels", b"labels", "metric", b"metric", "model", b"model", "p", b"p", "pca", b"pca", "replace", b"replace", "request_id", b"request_id", "rows", b"rows", "standardize", b"standardize", "tags", b"tags", "targets", b"targets", "whiten", b"whiten"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_metric", b"_metric", "_p", b"_p", "_pca", b"_pca", "_shards", b"_shards", "ids", b"ids", "labels", b"labels", "metric", b"metric", "model", b"model", "p", b"p", "pca", b"pca", "replace", b"replace", "request_id", b"request_id", "rows", b"rows", "shards", b"shards", "standardize", b"standardize", "tags", b"tags", "targets", b"targets", "whiten", b"whiten"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__metric: _TypeAlias = _typing.Literal["metric"]  # noqa: Y015
     _WhichOneofArgType__metric: _TypeAlias = _typing.Literal["_metric", b"_metric"]  # noqa: Y015
@@ -171,12 +175,16 @@ class FitRequest(_message.Message):
     _WhichOneofArgType__p: _TypeAlias = _typing.Literal["_p", b"_p"]  # noqa: Y015
     _WhichOneofReturnType__pca: _TypeAlias = _typing.Literal["pca"]  # noqa: Y015
     _WhichOneofArgType__pca: _TypeAlias = _typing.Literal["_pca", b"_pca"]  # noqa: Y015
+    _WhichOneofReturnType__shards: _TypeAlias = _typing.Literal["shards"]  # noqa: Y015
+    _WhichOneofArgType__shards: _TypeAlias = _typing.Literal["_shards", b"_shards"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__metric) -> _WhichOneofReturnType__metric | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__p) -> _WhichOneofReturnType__p | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__pca) -> _WhichOneofReturnType__pca | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__shards) -> _WhichOneofReturnType__shards | None: ...
 
 Global___FitRequest: _TypeAlias = FitRequest  # noqa: Y015
 
@@ -791,6 +799,7 @@ class ModelInfo(_message.Message):
     VARIANCE_SHARE_FIELD_NUMBER: _builtins.int
     TAGS_FIELD_NUMBER: _builtins.int
     UNAVAILABLE_FIELD_NUMBER: _builtins.int
+    SHARDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name that it was fitted under."""
     rows: _builtins.int
@@ -819,6 +828,8 @@ class ModelInfo(_message.Message):
     """The share of the variance that they explain."""
     unavailable: _builtins.str
     """Why the server cannot serve it, if it cannot. Only `name` and `version` are then set. It can be dropped."""
+    shards: _builtins.int
+    """How many shards hold its rows, if it was fitted with `shards`."""
     @_builtins.property
     def feature_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The features' names, or none if it was fitted without them."""
@@ -846,15 +857,18 @@ class ModelInfo(_message.Message):
         variance_share: _builtins.float | None = ...,
         tags: _abc.Iterable[_builtins.str] | None = ...,
         unavailable: _builtins.str | None = ...,
+        shards: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_unavailable", b"_unavailable", "_variance_share", b"_variance_share", "p", b"p", "pca", b"pca", "unavailable", b"unavailable", "variance_share", b"variance_share"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_shards", b"_shards", "_unavailable", b"_unavailable", "_variance_share", b"_variance_share", "p", b"p", "pca", b"pca", "shards", b"shards", "unavailable", b"unavailable", "variance_share", b"variance_share"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_unavailable", b"_unavailable", "_variance_share", b"_variance_share", "bytes", b"bytes", "columns", b"columns", "feature_names", b"feature_names", "has_labels", b"has_labels", "has_targets", b"has_targets", "metric", b"metric", "name", b"name", "p", b"p", "pca", b"pca", "rows", b"rows", "standardize", b"standardize", "tags", b"tags", "unavailable", b"unavailable", "variance_share", b"variance_share", "version", b"version", "whiten", b"whiten"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_p", b"_p", "_pca", b"_pca", "_shards", b"_shards", "_unavailable", b"_unavailable", "_variance_share", b"_variance_share", "bytes", b"bytes", "columns", b"columns", "feature_names", b"feature_names", "has_labels", b"has_labels", "has_targets", b"has_targets", "metric", b"metric", "name", b"name", "p", b"p", "pca", b"pca", "rows", b"rows", "shards", b"shards", "standardize", b"standardize", "tags", b"tags", "unavailable", b"unavailable", "variance_share", b"variance_share", "version", b"version", "whiten", b"whiten"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__p: _TypeAlias = _typing.Literal["p"]  # noqa: Y015
     _WhichOneofArgType__p: _TypeAlias = _typing.Literal["_p", b"_p"]  # noqa: Y015
     _WhichOneofReturnType__pca: _TypeAlias = _typing.Literal["pca"]  # noqa: Y015
     _WhichOneofArgType__pca: _TypeAlias = _typing.Literal["_pca", b"_pca"]  # noqa: Y015
+    _WhichOneofReturnType__shards: _TypeAlias = _typing.Literal["shards"]  # noqa: Y015
+    _WhichOneofArgType__shards: _TypeAlias = _typing.Literal["_shards", b"_shards"]  # noqa: Y015
     _WhichOneofReturnType__unavailable: _TypeAlias = _typing.Literal["unavailable"]  # noqa: Y015
     _WhichOneofArgType__unavailable: _TypeAlias = _typing.Literal["_unavailable", b"_unavailable"]  # noqa: Y015
     _WhichOneofReturnType__variance_share: _TypeAlias = _typing.Literal["variance_share"]  # noqa: Y015
@@ -863,6 +877,8 @@ class ModelInfo(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__p) -> _WhichOneofReturnType__p | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__pca) -> _WhichOneofReturnType__pca | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__shards) -> _WhichOneofReturnType__shards | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__unavailable) -> _WhichOneofReturnType__unavailable | None: ...
     @_typing.overload

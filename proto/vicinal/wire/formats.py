@@ -104,7 +104,7 @@ class Reader:
         self._arrays: dict[str, Any] = {}
         for name, reader in format.readers.items():
             if head.HasField(name):
-                checks = (allowance,) if reader is MatrixReader else ()
+                checks = (allowance and allowance.for_request(head),) if reader is MatrixReader else ()
                 self._arrays[name] = reader(name, getattr(head, name), *checks)
         for name, dtype in format.number_types.items():
             self._arrays[name] = NumberReader(dtype)

@@ -1,14 +1,20 @@
 """What a request may hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from vicinal.v1.arrays_pb2 import Matrix
 from vicinal.values.errors import InvalidInput, LimitExceeded, quoted
 from vicinal.values.memory import Loan, as_size
 from vicinal.values.options import whole_number
+from vicinal.values.table import Array
 from vicinal.wire.framing import MESSAGE_BYTES
+
+Spool = Callable[[tuple[int, int], np.dtype], Array]
+"""Makes an array that takes no memory."""
 
 MODEL_NAME_CHARACTERS = 255
 REQUEST_ID_BYTES = 128
@@ -70,12 +76,21 @@ class Allowance(NamedTuple):
 
     limits: Limits
     loan: Loan
+    spool: Spool | None = None
 
-    def admit_matrix(self, role: str, rows: int, columns: int, itemsize: int) -> None:
+    def for_request(self, head: Any) -> "Allowance":
+        """Only the rows of a sharded fit may wait on disk."""
+        return self if self.spool is None or getattr(head, "shards", 0) > 0 else self._replace(spool=None)
+
+    def admit_matrix(self, role: str, rows: int, columns: int, dtype: np.dtype) -> Array:
+        """Room for its cells."""
         if columns > self.limits.max_columns:
             self.limits.require("max_columns", columns, f"`{role}` has {{}} columns", "send fewer")
-        size = max(rows, 1) * max(columns, 1) * itemsize
+        size = max(rows, 1) * max(columns, 1) * dtype.itemsize
+        if self.spool is not None and rows > 0 and columns > 0 and size > self.loan.block_bytes:
+            return self.spool((rows, columns), dtype)
         self.loan.reserve(size, f"`{role}` of {rows:,} × {columns:,}")
+        return np.empty((rows, columns), dtype)
 
     def admit_lists(self, size: int) -> None:
         self.loan.reserve(size, "the request")

@@ -34,9 +34,8 @@ class MatrixReader:
         self._dtype = self._cell_type(header)
         shape = self._declared_shape(header)
         self.layout = *shape, self._dtype.itemsize
-        if allowance is not None:
-            allowance.admit_matrix(role, *self.layout)
-        self._cells = np.empty(shape, LITTLE_ENDIAN[self._dtype])
+        as_sent = LITTLE_ENDIAN[self._dtype]
+        self._cells = allowance.admit_matrix(role, *shape, as_sent) if allowance else np.empty(shape, as_sent)
         self._bytes = self._cells.data.cast("B") if self._cells.size else memoryview(bytearray())
         self._filled = 0
         self._append(header)

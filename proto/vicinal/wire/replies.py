@@ -58,6 +58,8 @@ def read_model_info(message: service_pb2.ModelInfo) -> ModelInfo:
     values["feature_names"] = tuple(message.feature_names) or None
     values["tags"] = tuple(message.tags)
     values |= {
-        name: None for name in ("p", "pca", "variance_share", "unavailable") if not message.HasField(name)
+        name: None
+        for name in ("p", "pca", "variance_share", "unavailable", "shards")
+        if not message.HasField(name)
     }
     return ModelInfo(**values)

@@ -27,6 +27,7 @@ def write_fit(model: str, request: FitRequest, replace: bool) -> Iterator[Part]:
         pca=request.pca and request.pca.keep,
         whiten=request.pca and request.pca.whiten,
         replace=replace,
+        shards=request.shards,
     )
 
 
@@ -41,6 +42,7 @@ def read_fit(sent: Reader) -> FitRequest:
         read_pca(sent),
         sent.array("ids"),
         sent.array("tags"),
+        sent.option("shards"),
     )
 
 

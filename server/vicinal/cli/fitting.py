@@ -46,7 +46,7 @@ class Training:
     keys: Keys
     fitting: Fitting
 
-    def fit(self, client: Client, name: str, replace: bool = False) -> Model:
+    def fit(self, client: Client, name: str, replace: bool = False, shards: int | None = None) -> Model:
         with progress("Fitting") as report:
             model = client.fit(
                 name,
@@ -61,6 +61,7 @@ class Training:
                 pca=self.fitting.pca,
                 whiten=self.fitting.whiten,
                 replace=replace,
+                shards=shards,
                 progress=report,
             )
         if self.fitting.pca is not None and (info := model.info()).pca is not None:

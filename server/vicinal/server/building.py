@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,13 +13,17 @@ from vicinal.core.stored.header import Header
 from vicinal.core.stored.records import Change
 from vicinal.core.stored.rewriting import due_for_compaction
 from vicinal.server import costs
+from vicinal.server.shards.model import PASSING_BYTES, ShardedModel
 from vicinal.server.store.folder import Damaged, Folder
 from vicinal.server.store.manifest import Part
 from vicinal.server.store.soundness import is_sound_change, is_sound_header
-from vicinal.values.errors import LimitExceeded, NotFound, quoted
+from vicinal.values.errors import LimitExceeded, ModelUnavailable, NotFound, quoted
 from vicinal.values.job import Job
 from vicinal.values.memory import Budget, Loan
 from vicinal.values.metric import MetricFunction, metric_names, offer_plugins
+
+if TYPE_CHECKING:
+    from vicinal.server.shards.crew import Cluster
 
 
 class _Errand(Job):
@@ -34,8 +39,10 @@ class _Errand(Job):
 
 
 class Builder:
-    def __init__(self, budget: Budget, plugins: Mapping[str, MetricFunction]) -> None:
-        self._budget, self._plugins = budget, plugins
+    def __init__(
+        self, budget: Budget, plugins: Mapping[str, MetricFunction], cluster: "Cluster | None" = None
+    ) -> None:
+        self._budget, self._plugins, self.cluster = budget, plugins, cluster
         self._stopping = threading.Event()
 
     def stop(self) -> None:
@@ -62,6 +69,8 @@ class Builder:
             )
         if not parts or not is_sound_header(header):
             raise Damaged("its log describes no valid model")
+        if header.shards is not None:
+            return self._sharded(folder, header, parts)
         size = sum(part.size for part in parts)
         with self.job() as job:
             try:
@@ -97,6 +106,28 @@ class Builder:
             costs.hold(job.loan, model)
         return model
 
+    def has_lost_shards(self, model: LocalModel | None) -> bool:
+        """Asking also tells the cluster which shards are still in use."""
+        assert self.cluster is not None
+        crew = model.segments.crew if isinstance(model, ShardedModel) else None
+        self.cluster.tend(crew)
+        return crew is not None and bool(crew.missing)
+
+    def mend(self, model: ShardedModel, folder: Folder, parts: Sequence[Part]) -> None:
+        with self.job() as job:
+            model.mend(_in_turn(folder, model.header(), parts, job), job)
+
+    def _sharded(self, folder: Folder, header: Header, parts: Sequence[Part]) -> LocalModel:
+        if self.cluster is None:
+            raise NotFound("it is sharded, and this server has no Ray cluster: start the server with --ray")
+        rows, size = sum(part.rows for part in parts), sum(part.size for part in parts)
+        with self.job() as job:
+            changes = _in_turn(folder, header, parts, job)
+            try:
+                return ShardedModel.loaded(self.cluster, header, changes, rows, size, job)
+            except LimitExceeded as error:  # Machines may yet join the cluster, so it is tried again.
+                raise ModelUnavailable(str(error)) from None
+
     def _restored(self, folder: Folder, header: Header, parts: Sequence[Part], job: Job) -> LocalModel:
         # The newest first, since another server may soon merge and trim those.
         read = in_parallel(lambda part: _read(folder, header, part), parts[::-1], job)
@@ -115,6 +146,12 @@ def _read(folder: Folder, header: Header, part: Part) -> tuple[Change, ...]:
     if not all(is_sound_change(change, blank) for change in changes):
         raise folder.damaged(part.key, "is malformed: its rows do not suit the model")
     return changes
+
+
+def _in_turn(folder: Folder, header: Header, parts: Sequence[Part], job: Job) -> Iterator[Change]:
+    """One part at a time, on its way to the shards."""
+    job.loan.reserve(min(PASSING_BYTES, 3 * max(part.size for part in parts)), "loading shards")
+    return (change for part in parts for change in _read(folder, header, part))
 
 
 def _drained(newest_first: list[tuple[Change, ...]]) -> Iterator[Change]:

@@ -31,11 +31,15 @@ def fit_bytes(rows: int, columns: int, itemsize: int, pca: Pca | None = None) ->
     if pca is not None:
         side = min(rows, columns)
         kept = min(int(pca.keep), side) or side
-        products = 8 * side * ((4 + 2 * thread_count()) * side + 5 * columns)
-        return products + 8 * rows * kept + fit_bytes(rows, kept, 8) + scratch
+        return projection_bytes(rows, columns) + 8 * rows * kept + fit_bytes(rows, kept, 8) + scratch
     cell_bytes = itemsize + 1 + (_TREE_CELL_BYTES if columns <= most_columns(max(rows, 1)) else 0)
     samples = min(24 * rows * columns, 2 * BLOCK_BYTES)
     return rows * (columns * cell_bytes + _ROW_BYTES) + samples + scratch
+
+
+def projection_bytes(rows: int, columns: int) -> int:
+    side = min(rows, columns)
+    return 8 * side * ((4 + 2 * thread_count()) * side + 5 * columns)
 
 
 def hold(loan: Loan, model: LocalModel) -> None:
@@ -52,7 +56,7 @@ def hold(loan: Loan, model: LocalModel) -> None:
 def reserve_upsert(loan: Loan, model: LocalModel, rows: int, itemsize: int) -> None:
     """The rows are copied into the model's order of columns and its type, and once more to be stored."""
     itemsize = max(itemsize, _itemsize(model))
-    size = rows * (2 * model.columns * itemsize + _outcome_bytes(model)) + _refit_bytes(model, rows)
+    size = rows * (2 * model.columns * itemsize + _outcome_bytes(model)) + refit_bytes(model, rows)
     loan.reserve(size, f"an upsert of {rows:,} rows", lasting=True)
 
 
@@ -76,7 +80,7 @@ def reserve_tuning(loan: Loan, model: LocalModel, request: TuneRequest) -> None:
     rows, ks = model.segments.count, LARGEST_DEFAULT_K if request.ks is None else len(request.ks)
     each = model.columns * _itemsize(model) + 8 * ks + 2 * _outcome_bytes(model) + _ROW_BYTES
     votes = _block(rows, 128 * ks * max(model.target_columns, 1))
-    loan.reserve(rows * each + _refit_bytes(model, rows) + votes, f"tuning on {rows:,} rows")
+    loan.reserve(rows * each + refit_bytes(model, rows) + votes, f"tuning on {rows:,} rows")
 
 
 def reserve_diagnosis(loan: Loan, model: LocalModel, queries: int) -> None:
@@ -100,7 +104,7 @@ def layout_of(model: LocalModel) -> tuple[int, int, int]:
     return model.segments.count, model.columns, _itemsize(model)
 
 
-def _refit_bytes(model: LocalModel, rows: int) -> int:
+def refit_bytes(model: LocalModel, rows: int) -> int:
     return fit_bytes(
         rows, model.columns, _itemsize(model), model.projection.asked if model.projection else None
     )

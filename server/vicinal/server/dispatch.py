@@ -111,7 +111,7 @@ class _Stream:
         with job.loan:
             if (first := next(messages, None)) is None:
                 raise InvalidInput("the stream ended before its first message")
-            sent = rpc.request.read_first(first, Allowance(guards.limits, job.loan))
+            sent = rpc.request.read_first(first, Allowance(guards.limits, job.loan, guards.spool))
             self._trace.head = sent.head
             yield from stream_messages(handler(Call(sent, messages, job)))
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from vicinal.core.model import LocalModel
 from vicinal.server.building import Builder
+from vicinal.server.shards.model import ShardedModel
 from vicinal.server.store.folder import Damaged
 from vicinal.server.store.log import Log, MemoryLog
 from vicinal.server.store.manifest import Entry
@@ -120,6 +121,13 @@ class Follower:
                 if self._is_in_step and self.state.model is not None:
                     self.publish(self.state.model.carrying(before, compacted))
 
+    def mend(self) -> None:
+        """Reload the shards that were lost. Writes wait meanwhile, so the parts stay as they are."""
+        if self._builder.has_lost_shards(self.state.model):
+            with self.caught_up() as state:
+                if isinstance(state.model, ShardedModel) and isinstance(self.log, Log):
+                    self._builder.mend(state.model, self.log.folder, self.log.manifest.parts)
+
     def _catch_up(self) -> None:
         self._checked = monotonic()
         was_in_step, entries = self._is_in_step, self.log.refresh()
@@ -157,6 +165,9 @@ class Follower:
         log, manifest = self.log, self.log.manifest
         if isinstance(log, MemoryLog):
             return []
+        if isinstance(self.state.model, ShardedModel) and self.state.model.segments.crew.missing:
+            # It can answer nothing, and its other shards hold the memory that the load needs.
+            self.state = State(self.state.version, None, "its shards are being reloaded from the store")
         self._room_to_retry = self._builder.room()
         if manifest.damage is not None:
             self._give_up(manifest.version, Damaged(manifest.damage))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 import grpc
 
@@ -12,12 +13,16 @@ from vicinal.server.plugins import with_installed
 from vicinal.server.pool import HandlerPool
 from vicinal.server.registry import Registry
 from vicinal.server.service import Service
+from vicinal.server.shards.spooling import spool
 from vicinal.server.standard import StandardServices
 from vicinal.server.store.opening import Store
 from vicinal.server.telemetry import Telemetry
 from vicinal.values.errors import VicinalError
 from vicinal.values.metric import MetricFunction, offer_plugins
 from vicinal.wire.rpcs import SERVICE
+
+if TYPE_CHECKING:
+    from vicinal.server.shards.crew import Cluster
 
 _REFUSING_THREADS = 32  # Beside one for each call that is admitted. They start only as calls need them.
 _OPTIONS = [
@@ -27,14 +32,21 @@ _OPTIONS = [
 
 
 class GrpcServer:
-    def __init__(self, metrics: Mapping[str, MetricFunction], guards: Guards, store: Store | None) -> None:
+    def __init__(
+        self,
+        metrics: Mapping[str, MetricFunction],
+        guards: Guards,
+        store: Store | None,
+        cluster: "Cluster | None" = None,
+    ) -> None:
         self._guards = guards
+        guards.spool = spool if cluster else None
         plugins = with_installed(metrics)
-        self.registry = registry = Registry(store, Builder(guards.budget, plugins))
+        self.registry = registry = Registry(store, Builder(guards.budget, plugins, cluster))
         self.telemetry = Telemetry(registry, guards)
         self._pool = HandlerPool(guards.limits.max_calls + _REFUSING_THREADS, partial(offer_plugins, plugins))
         self._server = grpc.server(self._pool, options=_OPTIONS)  # type: ignore[arg-type]
-        methods = grpc_methods(Service(registry, guards).handlers(), guards, self.telemetry)
+        methods = grpc_methods(Service(registry, guards, cluster).handlers(), guards, self.telemetry)
         self._server.add_registered_method_handlers(SERVICE.full_name, methods)
         self._standard = StandardServices(self._server, guards)
 

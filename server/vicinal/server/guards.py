@@ -8,7 +8,7 @@ from vicinal.server.access import Access, Right
 from vicinal.server.stalls import Stalls
 from vicinal.values.errors import Overloaded
 from vicinal.values.memory import Budget
-from vicinal.wire.limits import Limits
+from vicinal.wire.limits import Limits, Spool
 
 _log = logging.getLogger(__name__)
 
@@ -20,6 +20,7 @@ class Guards:
         self.limits, self.access = limits, access
         self.budget = Budget(limits.memory_bytes(usable_memory()))
         self.stalls = Stalls(limits.stall_seconds)
+        self.spool: Spool | None = None
         self.calls: set[object] = set()
         self._stopped = threading.Event()
 

@@ -22,6 +22,7 @@ from vicinal.values.results import ModelInfo
 from vicinal.wire.limits import checked_request_id, model_name
 
 _COMPACT_SECONDS = 0.1
+_MEND_SECONDS = 0.1
 _TIDY_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
@@ -43,6 +44,8 @@ class Registry:
 
     def start_chores(self) -> None:
         self._chores.append(Chore("compacting", _COMPACT_SECONDS, History.compact, self._active))
+        if self._builder.cluster is not None:
+            self._chores.append(Chore("mending", _MEND_SECONDS, History.mend, self._all))
         if self._store is not None:
             self._chores.append(Chore("following", POLL_SECONDS, History.poll, self._active))
             self._chores.append(Chore("tidying", _TIDY_SECONDS, History.tidy, self._active))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib.metadata import version
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from vicinal.core import pairwise_table
 from vicinal.core.clustering.request import cluster_rows
@@ -14,12 +14,17 @@ from vicinal.server import costs, vetting
 from vicinal.server.guards import Guards
 from vicinal.server.registry import Registry
 from vicinal.server.reporting import with_reports
+from vicinal.server.shards.model import ShardedModel, fitter, require_unsharded
 from vicinal.v1.service_pb2 import ModelInfo
 from vicinal.values.job import Job
 from vicinal.values.metric import metric_names
+from vicinal.values.requests import FitRequest
 from vicinal.wire import changes, clustering, modeling, replies, requests, rpcs
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import CHUNK_BYTES, Part
+
+if TYPE_CHECKING:
+    from vicinal.server.shards.crew import Cluster
 
 
 class Call(NamedTuple):
@@ -40,7 +45,8 @@ Handler: TypeAlias = Callable[[Call], Iterator[Part]]
 
 
 class Service:
-    def __init__(self, registry: Registry, guards: Guards) -> None:
+    def __init__(self, registry: Registry, guards: Guards, cluster: "Cluster | None") -> None:
+        self._ray = cluster
         self._registry, self._guards, self._limits = registry, guards, guards.limits
         self._places = vetting.Places(guards.limits, registry)
 
@@ -72,14 +78,19 @@ class Service:
     def _fit(self, call: Call) -> Iterator[Part]:
         name, replace, request_id = call.sent.head.model, call.sent.head.replace, call.sent.head.request_id
         self._registry.require_free(name, replace, request_id)
-        requests.read_metric(call.sent).resolve()
-        costs.reserve_fit(call.job.loan, *call.sent.layout("rows"), requests.read_pca(call.sent))
+        metric, pca = requests.read_metric(call.sent).resolve(), requests.read_pca(call.sent)
+        fit: Callable[[FitRequest, Job], LocalModel]
+        if (shards := call.sent.option("shards")) is None:
+            costs.reserve_fit(call.job.loan, *call.sent.layout("rows"), pca)
+            fit = partial(LocalModel.fit, borrow=True)
+        else:
+            fit = fitter(self._ray, shards, metric, pca, call.sent.layout("rows"), call.job.loan)
         with self._places.kept_for(name):
             # gRPC can end a cancelled stream as if it were whole. Its first part declared what must
             # follow, so reading refuses an upload that was cut short.
             request = requests.read_fit(call.receive())
             vetting.require_short_keys(self._limits, request.ids, request.tags)
-            model = LocalModel.fit(request, call.job, borrow=True)
+            model = fit(request, call.job)
             costs.hold(call.job.loan, model)
             return rpcs.FIT.reply.write(
                 version=self._registry.put(name, model, replace, request_id, call.job)
@@ -136,22 +147,23 @@ class Service:
         return replies.write_table(table, call.job.loan.block_bytes)
 
     def _tune(self, call: Call) -> Iterator[Part]:
-        model, request = self._model(call), modeling.read_tune(call.receive())
+        model, request = require_unsharded(self._model(call), "tune"), modeling.read_tune(call.receive())
         costs.reserve_tuning(call.job.loan, model, request)
         work = partial(tune, model, request, call.job)
         tuning = yield from with_reports(work, call.job, rpcs.TUNE, call.sent.head.report_progress)
         yield from modeling.write_tuning(tuning)
 
     def _diagnose(self, call: Call) -> Iterator[Part]:
-        model = self._model(call)
+        model = require_unsharded(self._model(call), "diagnose")
         costs.reserve_diagnosis(call.job.loan, model, call.sent.layout("queries")[0])
         return modeling.write_diagnosis(diagnose(model, modeling.read_diagnose(call.receive()), call.job))
 
     def _cluster(self, call: Call) -> Iterator[Part]:
         model = None if call.sent.option("model") is None else self._model(call)
         request = clustering.read_request(call.receive())
-        layout = costs.layout_of(model) if model else call.sent.layout("rows")
-        costs.reserve_clustering(call.job.loan, *layout, request.method)
+        if not isinstance(model, ShardedModel):  # That reserves for itself.
+            layout = costs.layout_of(model) if model else call.sent.layout("rows")
+            costs.reserve_clustering(call.job.loan, *layout, request.method)
         work = partial(model.cluster if model else cluster_rows, request, call.job)
         found = yield from with_reports(work, call.job, rpcs.CLUSTER, call.sent.head.report_progress)
         yield from clustering.write_result(found)

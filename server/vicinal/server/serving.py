@@ -12,6 +12,7 @@ from vicinal.server.grpc_server import GrpcServer
 from vicinal.server.guards import Guards
 from vicinal.server.logs import start_logging
 from vicinal.server.settings import Settings
+from vicinal.server.shards.joining import join
 from vicinal.server.signals import StopSignal
 from vicinal.server.store.opening import open_store
 from vicinal.values.memory import size_text
@@ -31,7 +32,9 @@ def serve(settings: Settings) -> None:
         plugins.from_flags(settings.metric_plugin),
         open_store(settings.store, settings.instance_credentials),
     )
-    server, ready = GrpcServer(metrics, guards, store), threading.Event()
+    # Ray sets a handler for SIGTERM, so it comes before ours.
+    cluster = None if settings.ray is None else join(settings.ray, store is not None)
+    server, ready = GrpcServer(metrics, guards, store, cluster), threading.Event()
     with ExitStack() as cleanup:
         stop = StopSignal(cleanup)
         if admin_address is not None:

@@ -26,6 +26,7 @@ class Settings:
     metric_plugin: tuple[str, ...] = ()
     store: str | Path = field(default_factory=default_location)
     instance_credentials: bool = False
+    ray: str | None = None
     limits: Limits = field(default_factory=Limits)
     token: str | None = field(default_factory=lambda: os.environ.get("VICINAL_TOKEN"), repr=False)
     read_token: str | None = field(default_factory=lambda: os.environ.get("VICINAL_READ_TOKEN"), repr=False)

@@ -39,6 +39,8 @@ _TABLE_CELLS = 2**18
 
 
 class Assigner:
+    CELL_BYTES = 3
+
     def __init__(self, points: Points) -> None:
         self._points, self._lattice = points, fit_lattice(points)
         self._codes = encode_points(self._lattice, points)

@@ -33,17 +33,26 @@ def group_means(points: Points, labels: Array, groups: int) -> tuple[Array, Arra
     sizes, firsts = np.zeros(groups, np.int64), np.zeros(groups, np.int64)
     _count(labels, sizes, firsts)
     anchors = points.values[firsts].astype(np.float64)
-    address, octets = adder_for(points.values.dtype, points.paths.cpu), points.rows.octets
+    address = adder_for(points.values.dtype, points.paths.cpu)
 
     def add_up(block: slice) -> Array:
         sums = np.zeros_like(anchors)
-        _sum_block(address, octets[block], labels[block], anchors, sums)
+        _sum_block(address, points.holding(points.values[block]).rows.octets, labels[block], anchors, sums)
         return sums
 
-    blocks = spans(points.count, max(_CELLS_PER_TASK // points.columns, _LEAST_ROWS_PER_GROUP * groups))
+    blocks = _blocks(points, groups)
     with np.errstate(all="ignore"):
         means = anchors + sum(in_parallel(add_up, blocks, points.job)) / sizes.clip(1)[:, np.newaxis]
     return require_finite(means, "a group's mean"), sizes
+
+
+def sums_bytes(points: Points, groups: int) -> int:
+    """What `group_means` holds at once."""
+    return 8 * groups * points.columns * len(_blocks(points, groups))
+
+
+def _blocks(points: Points, groups: int) -> list[slice]:
+    return spans(points.count, max(_CELLS_PER_TASK // points.columns, _LEAST_ROWS_PER_GROUP * groups))
 
 
 def adder_for(dtype: np.dtype[Any], cpu: Cpu) -> int:
@@ -53,10 +62,11 @@ def adder_for(dtype: np.dtype[Any], cpu: Cpu) -> int:
 def gaps_to(points: Points, centers: Array, labels: Array) -> Array:
     """The Euclidean distance from each row to its own center."""
     gaps, placed = np.empty(points.count), points.holding(centers).rows
-    address, rows = routine(_measure_lanes, points.paths.cpu), points.rows
+    address = routine(_measure_lanes, points.paths.cpu)
 
     def measure(some: slice) -> None:
-        _measure_gaps(address, rows, placed, labels, some.start, new_panels(2, points.columns), gaps[some])
+        rows, panels = points.holding(points.values[some]).rows, new_panels(2, points.columns)
+        _measure_gaps(address, rows, placed, labels[some], panels, gaps[some])
 
     in_parallel(measure, spans(points.count, _CELLS_PER_TASK // points.columns), points.job)
     return gaps
@@ -116,14 +126,12 @@ def _add_gaps(
 
 
 @kernel
-def _measure_gaps(
-    address: int, rows: Rows, centers: Rows, labels: Array, start: int, panels: Array, gaps: Array
-) -> None:
-    for done in range(0, len(gaps), LANES):
-        first, count = start + done, min(LANES, len(gaps) - done)
+def _measure_gaps(address: int, rows: Rows, centers: Rows, labels: Array, panels: Array, gaps: Array) -> None:
+    for first in range(0, len(gaps), LANES):
+        count = min(LANES, len(gaps) - first)
         read_run(rows, first, first + count, panels)
         read_slots(centers, labels[first : first + count], panels[1])
-        call(address, (panels[0], panels[1], rows.columns, count, gaps[done:]))
+        call(address, (panels[0], panels[1], rows.columns, count, gaps[first:]))
 
 
 def _measure_lanes(cpu: Cpu, one: Doubles, other: Doubles, columns: Int, count: Int, gaps: Doubles) -> None:

@@ -23,13 +23,13 @@ class _Run(NamedTuple):
     gaps: Array
 
 
-def kmeans(points: Points, method: Method) -> Clustering:
-    best = min(_runs(points, method), key=lambda run: root_cost(run.gaps))
+def kmeans(points: Points, method: Method, assigning: type[Assigner] = Assigner) -> Clustering:
+    best = min(_runs(points, method, assigning), key=lambda run: root_cost(run.gaps))
     labels, order = by_first_appearance(best.labels)
     return Clustering(labels, centers=best.centers[order], cost=squared_cost(best.gaps))
 
 
-def _runs(points: Points, method: Method) -> Iterator[_Run]:
+def _runs(points: Points, method: Method, assigning: type[Assigner]) -> Iterator[_Run]:
     groups, rounds, restarts = (
         method.n_clusters,
         method.max_iterations or _MAX_ITERATIONS,
@@ -37,13 +37,13 @@ def _runs(points: Points, method: Method) -> Iterator[_Run]:
     )
     assert groups is not None
     require_distinct(points, groups)
-    points.reserve("kmeans", 3 * points.columns + ROW_BYTES + seeding_bytes(groups))
+    points.reserve("kmeans", assigning.CELL_BYTES * points.columns + ROW_BYTES + seeding_bytes(groups))
     if method.init is not None:
         centers = method.init.aligned(points.columns, points.names, "init centers").astype(np.float64)
         require_finite(points.holding(centers).measured(), "an init center, once standardized,")
-        yield _lloyd(points, Assigner(points), centers, rounds)
+        yield _lloyd(points, assigning(points), centers, rounds)
         return
-    assigner, random = Assigner(points), np.random.default_rng(method.seed or 0)
+    assigner, random = assigning(points), np.random.default_rng(method.seed or 0)
     for start in range(restarts):
         with points.job.stage(start / restarts, (start + _SEEDING_SHARE) / restarts):
             chosen = spread_out(points, points.distances_from, groups, 2, random)

@@ -13,7 +13,9 @@ from vicinal.core.clustering.table_linkage import table_linkage
 from vicinal.core.clustering.ward import ward
 from vicinal.values.clustering import Clustering, Method
 
-_FUNCTIONS: dict[str, Callable[[Points, Method], Clustering]] = {
+Function = Callable[[Points, Method], Clustering]
+
+_FUNCTIONS: dict[str, Function] = {
     "dbscan": dbscan,
     "hdbscan": hdbscan,
     "single": single_linkage,
@@ -26,8 +28,9 @@ _FUNCTIONS: dict[str, Callable[[Points, Method], Clustering]] = {
 }
 
 
-def find_groups(points: Points, method: Method) -> Clustering:
+def find_groups(points: Points, method: Method, function: Function | None = None) -> Clustering:
+    """`function` takes the place of the method's usual one."""
     method.require_metric(points.metric)
     method.require_rows(points.count)
     with points.job.stage(0, 1):
-        return _FUNCTIONS[method.name](points, method)
+        return (function or _FUNCTIONS[method.name])(points, method)

@@ -29,6 +29,7 @@ class Header:
     pca_center: Array | None = None
     pca_weights: Array | None = None
     pca_variance_share: float = 0.0
+    shards: int | None = None
 
     @classmethod
     def of(

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from vicinal.core.segments import Segments
-from vicinal.core.stored.columns import as_type
 from vicinal.core.stored.kinds import as_held, keys_as_held
 from vicinal.core.stored.matching import unknown_tag
 from vicinal.core.stored.records import Change, id_after
@@ -90,6 +89,6 @@ def _tag_as_held(segments: Segments, name: str, given: Array) -> Array:
     held = segments.blank.tags[name]
     values = keys_as_held(given, held, f"{quoted(name)} tags", may_become_floats=True)
     if values.dtype != held.dtype:
-        are_safe = (as_type(each.tags[name].distinct, values.dtype)[1].all() for each in segments)
-        return keys_as_held(given, held, f"{quoted(name)} tags", may_become_floats=all(are_safe))
+        is_safe = segments.tag_fits(name, values.dtype)
+        return keys_as_held(given, held, f"{quoted(name)} tags", may_become_floats=is_safe)
     return values

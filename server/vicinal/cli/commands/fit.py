@@ -11,8 +11,13 @@ from vicinal.values.errors import AlreadyExists, quoted
 @click.argument("file")
 @flags.server(required=True)
 @click.option("--replace", is_flag=True, help="Take the place of a model of this name.")
+@click.option(
+    "--shards", type=click.IntRange(1), metavar="N", help="Spread the rows over the server's Ray cluster."
+)
 @flags.fitting
-def fit(name: str, file: str, server: Remote, replace: bool, fitting: flags.Fitting) -> None:
+def fit(
+    name: str, file: str, server: Remote, replace: bool, shards: int | None, fitting: flags.Fitting
+) -> None:
     """Store a file's rows on a server, as the model NAME.
 
     FILE is CSV, TSV, Parquet, JSON Lines, Excel or .npy, or - for standard input.
@@ -32,5 +37,5 @@ def fit(name: str, file: str, server: Remote, replace: bool, fitting: flags.Fitt
         if name in [model.name for model in client.models()] and not replace:
             raise AlreadyExists(f"there is already a model named {quoted(name)}: --replace fits it again")
         with open_sheet(file, fitting.layout) as sheet:
-            info = read_training(sheet, fitting).fit(client, name, replace).info()
+            info = read_training(sheet, fitting).fit(client, name, replace, shards).info()
     note(f"Fitted {quoted(name)}, version {info.version}.")

@@ -53,6 +53,12 @@ def _limit_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     help="Without AWS keys, ask the cloud for this machine's or pod's credentials to S3.",
 )
 @click.option(
+    "--ray",
+    metavar="ADDRESS",
+    show_envvar=True,
+    help="A running Ray cluster, which holds the rows of models that are fitted with shards.",
+)
+@click.option(
     "--threads",
     type=click.IntRange(1),
     metavar="N",

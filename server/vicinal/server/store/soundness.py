@@ -16,7 +16,7 @@ def is_sound_header(header: Header) -> bool:
             return False
     is_named = header.feature_names is None or len(header.feature_names) == columns
     is_scaled = _are_floats(header.scaling) and header.scaling.shape in ((0, 0), (3, columns))
-    return columns > 0 and is_named and is_scaled
+    return columns > 0 and is_named and is_scaled and (header.shards is None or header.shards > 0)
 
 
 def is_sound_change(change: Change, blank: Records) -> bool:

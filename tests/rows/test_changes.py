@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal, assert_equal
 
 from vicinal.client import AsyncClient, InvalidInput, NotFound
-from vicinal.core.stored import columns
+from vicinal.core.stored import columns, sifting
 
 
 @pytest.fixture
@@ -127,7 +127,8 @@ def test_where_compares_exactly(api):
 
 
 @pytest.mark.parametrize("distinct", [255, 256, 700])
-def test_where_with_many_values(api, distinct):
+def test_where_with_many_values(api, distinct, monkeypatch):
+    monkeypatch.setattr(sifting, "_COMPARISONS_WORTH_A_THREAD", 10_000)
     values = np.random.default_rng(0).permutation(1400) % distinct
     model = api.fit(np.zeros((1400, 1)), tags={"n": values})
     for wanted in (np.arange(0, 700, 3), np.arange(200, 700), np.arange(700), np.array([0, 254, 255])):

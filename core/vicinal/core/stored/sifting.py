@@ -11,17 +11,28 @@ from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.kernels import call, kernel
 from vicinal.core.machine.lanes import I8, I64, Variable, constant, span, stack_room, when
 from vicinal.core.machine.routines import Int, Longs, routine
+from vicinal.core.machine.threads import even_spans, in_parallel
 from vicinal.core.search.masks import Mask
+from vicinal.values.job import Job
 from vicinal.values.table import Array
 
 CODE_TYPES = tuple(map(np.dtype, ("u1", "u2", "u4")))
 _RUNS_WORTH_COMPARING = 16
+_COMPARISONS_WORTH_A_THREAD = 2**24
 
 
 def sifted(mask: Mask, codes: Array, passes: Array, cpu: Cpu) -> Mask:
     """The eligible rows whose code is flagged in `passes`."""
     edges, words = np.flatnonzero(np.diff(passes, prepend=False, append=False)), mask.words.copy()
-    _sift(routine(sift, cpu, codes.dtype), codes.view(np.uint8), len(codes), edges, passes, words)
+    address = routine(sift, cpu, codes.dtype)
+
+    def sift_some(some: slice) -> None:
+        _sift(address, codes[some].view(np.uint8), len(codes[some]), edges, passes, words[some.start // 64 :])
+
+    is_worth_threads = len(codes) * min(len(edges), 2 * _RUNS_WORTH_COMPARING) > _COMPARISONS_WORTH_A_THREAD
+    in_parallel(
+        sift_some, even_spans(len(codes), len(codes), 64) if is_worth_threads else [slice(0, None)], Job()
+    )
     return Mask.of_words(words)
 
 

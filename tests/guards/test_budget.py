@@ -159,7 +159,7 @@ def test_work_allocates_no_more_than_it_reserves(limited, monkeypatch, kind):
     tenths = np.arange(len(ROWS)) % 10
     client.fit("m", ROWS, labels=tenths, tags={"tenth": tenths})
 
-    def record(name, request):
+    def record(name, request, _retries=None):
         raise Recorded(name, [request] if isinstance(request, bytes) else list(request))
 
     with Client(client.address) as recorder:

@@ -93,7 +93,7 @@ class Recorded(Exception):
 def sound_request(address, rpc):
     """What the client would send, as one message."""
 
-    def record(name, request):
+    def record(name, request, _retries=None):
         is_unary = name == rpc.name
         messages = [request] if is_unary else request
         whole = (rpc.request.message_type if is_unary else rpc.request.stream_type).FromString(

@@ -8,11 +8,13 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from vicinal.client.channel import Channel
+from vicinal.client.channel import Channel, Interrupted
 from vicinal.client.endpoint import DEFAULT_ADDRESS, Endpoint
 from vicinal.client.progress import Messages, Upload
 from vicinal.client.remote import _LIKELY_HITS_IN_RADIUS, _UNARY_HITS, _UNARY_PREDICTIONS, _UNARY_ROWS
+from vicinal.client.retries import Retries
 from vicinal.client.tls import Tls
+from vicinal.client.versions import Attempt
 from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
@@ -311,28 +313,38 @@ class AsyncModel:
 class AsyncConnection:
     def __init__(self, endpoint: Endpoint) -> None:
         self.channel = Channel(endpoint)
+        self.versions: dict[str, int] = {}
 
     async def call(self, rpc: Rpc, request: Iterable[Part], *, short_reply: bool = True) -> Reader:
         """Make a unary call if the request fits one and the reply is likely to; otherwise, stream."""
         parts = list(request)
-        if short_reply and (message := one_message(parts)) is not None:
-            with suppress(ReplyTooLarge):
-                return rpc.reply.read(await self.channel.async_unary(rpc.name, message))
+        with suppress(ReplyTooLarge):
+            while short_reply:
+                with Attempt(self.versions, rpc, parts) as attempt:
+                    if (message := one_message(attempt.parts)) is None:
+                        break
+                    return attempt.noted(rpc.reply.read(await self.channel.async_unary(rpc.name, message)))
         return await self.exchange(rpc, Messages(parts))
 
     async def exchange(self, rpc: Rpc, request: Messages, progress: Progress | None = None) -> Reader:
         """Make a streaming call, and read the whole reply, after any reports that the request asked for."""
-        messages = self.channel.async_stream(rpc.stream_name, request)
-        try:
-            reply = rpc.reply.read_first(await anext(messages))
-            while progress is not None and reply.head.HasField("progress"):
-                progress(reply.head.progress.done, reply.head.progress.total)
-                reply = rpc.reply.read_first(await anext(messages))
-            async for message in messages:
-                reply.add(message)
-        finally:
-            await messages.aclose()
-        return reply
+        retries = Retries(self.channel.endpoint)
+        while True:
+            with Attempt(self.versions, rpc, request.parts) as attempt:
+                request_now = request if attempt.parts is request.parts else Messages(attempt.parts)
+                messages = self.channel.async_stream(rpc.stream_name, request_now, retries)
+                try:
+                    reply = rpc.reply.read_first(await anext(messages))
+                    while progress is not None and reply.head.HasField("progress"):
+                        progress(reply.head.progress.done, reply.head.progress.total)
+                        reply = rpc.reply.read_first(await anext(messages))
+                    async for message in messages:
+                        reply.add(message)
+                    return attempt.noted(reply)
+                except Interrupted as error:
+                    retries.pause_after(error)
+                finally:
+                    await messages.aclose()
 
 
 class AsyncRemoteModel:
@@ -395,11 +407,16 @@ async def async_fetch_groups(
 async def async_open_table(
     connection: AsyncConnection, model: str | None, request: PairwiseRequest
 ) -> AsyncDistanceTable:
-    sent = Messages(requests.write_pairwise(model, request))
-    messages = connection.channel.async_stream(rpcs.PAIRWISE.stream_name, sent)
-    reply = rpcs.PAIRWISE.reply.read_first(await anext(messages))
-    download = AsyncTableDownload(reply, messages)
-    return AsyncDistanceTable((reply.head.rows, reply.head.columns), download.fill, reply.head.version)
+    parts, channel = (list(requests.write_pairwise(model, request)), connection.channel)
+    while True:
+        with Attempt(connection.versions, rpcs.PAIRWISE, parts) as attempt:
+            sent = Messages(attempt.parts)
+            messages = channel.async_stream(rpcs.PAIRWISE.stream_name, sent, Retries(channel.endpoint))
+            reply = attempt.noted(rpcs.PAIRWISE.reply.read_first(await anext(messages)))
+            download = AsyncTableDownload(reply, messages)
+            return AsyncDistanceTable(
+                (reply.head.rows, reply.head.columns), download.fill, reply.head.version
+            )
 
 
 class AsyncTableDownload:

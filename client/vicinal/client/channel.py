@@ -26,6 +26,10 @@ from vicinal.wire.pem import Pems
 from vicinal.wire.rpcs import SERVICE
 
 
+class Interrupted(Unavailable):
+    """A stream failed after some of its reply was handed on."""
+
+
 class _Link(NamedTuple):
     channel: Any
     methods: dict[str | None, Any]
@@ -69,9 +73,9 @@ class Channel:
             except Unavailable as error:
                 await asyncio.sleep(self._pause_after(error, retries))
 
-    def stream(self, name: str | None, request: Messages) -> Generator[bytes, None, None]:
+    def stream(self, name: str | None, request: Messages, retries: Retries) -> Generator[bytes, None, None]:
         """The reply's messages. Dropping the iterator cancels the call."""
-        retries, message = Retries(self.endpoint), None
+        message = None
         while True:
             try:
                 with self._started(name, request, retries) as call:
@@ -80,11 +84,13 @@ class Channel:
                 return
             except Unavailable as error:
                 if message is not None:
-                    raise
+                    raise Interrupted(f"the reply was cut short: {error}") from None
                 time.sleep(self._pause_after(error, retries))
 
-    async def async_stream(self, name: str | None, request: Messages) -> AsyncGenerator[bytes, None]:
-        retries, message = Retries(self.endpoint), None
+    async def async_stream(
+        self, name: str | None, request: Messages, retries: Retries
+    ) -> AsyncGenerator[bytes, None]:
+        message = None
         while True:
             try:
                 # A thread of its own, because a long call must not hold one of the few that the loop has.
@@ -97,7 +103,7 @@ class Channel:
                 return
             except Unavailable as error:
                 if message is not None:
-                    raise
+                    raise Interrupted(f"the reply was cut short: {error}") from None
                 await asyncio.sleep(self._pause_after(error, retries))
 
     def disconnect(self) -> None:

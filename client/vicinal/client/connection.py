@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from vicinal.client.channel import Channel
+from vicinal.client.channel import Channel, Interrupted
 from vicinal.client.endpoint import Endpoint
 from vicinal.client.progress import Messages
+from vicinal.client.retries import Retries
+from vicinal.client.versions import Attempt
 from vicinal.values.job import Progress
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import Part, one_message
@@ -16,25 +18,35 @@ from vicinal.wire.status import ReplyTooLarge
 class Connection:
     def __init__(self, endpoint: Endpoint) -> None:
         self.channel = Channel(endpoint)
+        self.versions: dict[str, int] = {}
 
     def call(self, rpc: Rpc, request: Iterable[Part], *, short_reply: bool = True) -> Reader:
         """Make a unary call if the request fits one and the reply is likely to; otherwise, stream."""
         parts = list(request)
-        if short_reply and (message := one_message(parts)) is not None:
-            with suppress(ReplyTooLarge):
-                return rpc.reply.read(self.channel.unary(rpc.name, message))
+        with suppress(ReplyTooLarge):
+            while short_reply:
+                with Attempt(self.versions, rpc, parts) as attempt:
+                    if (message := one_message(attempt.parts)) is None:
+                        break
+                    return attempt.noted(rpc.reply.read(self.channel.unary(rpc.name, message)))
         return self.exchange(rpc, Messages(parts))
 
     def exchange(self, rpc: Rpc, request: Messages, progress: Progress | None = None) -> Reader:
         """Make a streaming call, and read the whole reply, after any reports that the request asked for."""
-        messages = self.channel.stream(rpc.stream_name, request)
-        try:
-            reply = rpc.reply.read_first(next(messages))
-            while progress is not None and reply.head.HasField("progress"):
-                progress(reply.head.progress.done, reply.head.progress.total)
-                reply = rpc.reply.read_first(next(messages))
-            for message in messages:
-                reply.add(message)
-        finally:
-            messages.close()  # If `progress` raised, this stops the server's work.
-        return reply
+        retries = Retries(self.channel.endpoint)
+        while True:
+            with Attempt(self.versions, rpc, request.parts) as attempt:
+                request_now = request if attempt.parts is request.parts else Messages(attempt.parts)
+                messages = self.channel.stream(rpc.stream_name, request_now, retries)
+                try:
+                    reply = rpc.reply.read_first(next(messages))
+                    while progress is not None and reply.head.HasField("progress"):
+                        progress(reply.head.progress.done, reply.head.progress.total)
+                        reply = rpc.reply.read_first(next(messages))
+                    for message in messages:
+                        reply.add(message)
+                    return attempt.noted(reply)
+                except Interrupted as error:
+                    retries.pause_after(error)  # The channel pauses, if no other replica is there.
+                finally:
+                    messages.close()  # If `progress` raised, this stops the server's work.

@@ -57,6 +57,13 @@ class Endpoint:
         return [
             *([("grpc.ssl_target_name_override", server_name)] if server_name else []),
             ("grpc.enable_http_proxy", not _THIS_MACHINE.fullmatch(self.address)),
+            # Calls go to each of a name's addresses in turn. It is looked up again when a connection ends.
+            ("grpc.lb_policy_name", "round_robin"),
+            ("grpc.dns_min_time_between_resolutions_ms", 1000),
+            # A machine that vanishes closes no connection, so calls to it would never end.
+            ("grpc.keepalive_time_ms", 20_000),
+            ("grpc.keepalive_timeout_ms", 20_000),
+            ("grpc.http2.max_pings_without_data", 0),
             # Calls fail at once until the next attempt to connect, so a server that is back is tried soon,
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),

@@ -9,10 +9,10 @@ class Messages:
     """Each attempt at a call goes through them afresh."""
 
     def __init__(self, parts: Iterable[Part]) -> None:
-        self._parts = list(parts)
+        self.parts = list(parts)
 
     def __iter__(self) -> Iterator[bytes]:
-        return stream_messages(self._parts)
+        return stream_messages(self.parts)
 
 
 class Upload(Messages):
@@ -24,7 +24,7 @@ class Upload(Messages):
         self._failure: Exception | None = None
 
     def __iter__(self) -> Iterator[bytes]:
-        sent, size = 0, sum(len(part.content) for part in self._parts)
+        sent, size = 0, sum(len(part.content) for part in self.parts)
         for message in super().__iter__():
             try:
                 self._report(min(self._rows * sent // size, self._rows - 1), self._rows)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from vicinal.client.connection import Connection
 from vicinal.client.progress import Messages
+from vicinal.client.retries import Retries
+from vicinal.client.versions import Attempt
 from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
 from vicinal.values.clustering import Clustering, ClusterRequest
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
@@ -80,11 +82,14 @@ def fetch_groups(
 
 
 def open_table(connection: Connection, model: str | None, request: PairwiseRequest) -> DistanceTable:
-    sent = Messages(requests.write_pairwise(model, request))
-    messages = connection.channel.stream(rpcs.PAIRWISE.stream_name, sent)
-    reply = rpcs.PAIRWISE.reply.read_first(next(messages))
-    download = TableDownload(reply, messages)
-    return DistanceTable((reply.head.rows, reply.head.columns), download.fill, reply.head.version)
+    parts, channel = list(requests.write_pairwise(model, request)), connection.channel
+    while True:
+        with Attempt(connection.versions, rpcs.PAIRWISE, parts) as attempt:
+            sent = Messages(attempt.parts)
+            messages = channel.stream(rpcs.PAIRWISE.stream_name, sent, Retries(channel.endpoint))
+            reply = attempt.noted(rpcs.PAIRWISE.reply.read_first(next(messages)))
+            download = TableDownload(reply, messages)
+            return DistanceTable((reply.head.rows, reply.head.columns), download.fill, reply.head.version)
 
 
 class TableDownload:

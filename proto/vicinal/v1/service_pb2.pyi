@@ -53,6 +53,8 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """UNAVAILABLE: the server is running, but cannot answer this call now."""
     ERROR_REASON_MODEL_UNAVAILABLE: _ErrorReason.ValueType  # 12
     """UNAVAILABLE: the model is stored but cannot be served, and retrying will not help. ListModels says why."""
+    ERROR_REASON_UNKNOWN_VERSION: _ErrorReason.ValueType  # 13
+    """INVALID_ARGUMENT: the store has never had `min_version`, which must have come from another store."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. Unlike the status message, these names never change."""
@@ -83,6 +85,8 @@ ERROR_REASON_UNAVAILABLE: ErrorReason.ValueType  # 11
 """UNAVAILABLE: the server is running, but cannot answer this call now."""
 ERROR_REASON_MODEL_UNAVAILABLE: ErrorReason.ValueType  # 12
 """UNAVAILABLE: the model is stored but cannot be served, and retrying will not help. ListModels says why."""
+ERROR_REASON_UNKNOWN_VERSION: ErrorReason.ValueType  # 13
+"""INVALID_ARGUMENT: the store has never had `min_version`, which must have come from another store."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

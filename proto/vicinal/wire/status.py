@@ -15,6 +15,10 @@ class ReplyTooLarge(errors.LimitExceeded):
     """A unary reply does not fit in a message."""
 
 
+class UnknownVersion(errors.InvalidInput):
+    """A read asked for a version that the store has never had."""
+
+
 class Stalled(errors.DeadlineExceeded):
     """A caller stopped sending or reading."""
 
@@ -42,6 +46,7 @@ _REASONS: dict[type[errors.VicinalError], str] = {
     kind: service_pb2.ErrorReason.Name(reason)
     for kind, reason in {
         errors.InvalidInput: service_pb2.ERROR_REASON_INVALID_INPUT,
+        UnknownVersion: service_pb2.ERROR_REASON_UNKNOWN_VERSION,
         errors.NotFound: service_pb2.ERROR_REASON_NOT_FOUND,
         errors.AlreadyExists: service_pb2.ERROR_REASON_ALREADY_EXISTS,
         errors.LimitExceeded: service_pb2.ERROR_REASON_LIMIT_EXCEEDED,

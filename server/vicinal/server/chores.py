@@ -12,7 +12,6 @@ from vicinal.values.errors import Cancelled, VicinalError
 _THREADS = 4
 _PATIENCE_SECONDS = 1
 _PAUSE_FOR_EACH_MODEL = 0.0005  # So that an idle server stays idle, however many models it has.
-_PAUSE_AFTER_FAILURE = 5
 
 _log = logging.getLogger(__name__)
 
@@ -26,8 +25,10 @@ class Chore:
         seconds: float,
         work: Callable[[History], None],
         histories: Callable[[], Sequence[History]],
+        pause_after_failure: float = 5,
     ) -> None:
         self._name, self._seconds, self._work, self._histories = name, seconds, work, histories
+        self._pause_after_failure = pause_after_failure
         self._under_way: dict[History, int] = {}
         self._failures: dict[History, tuple[str, float]] = {}
         self._stopping = threading.Event()
@@ -61,7 +62,7 @@ class Chore:
         except Cancelled:
             pass
         except Exception as error:
-            self._failures[history] = str(error), monotonic() + _PAUSE_AFTER_FAILURE
+            self._failures[history] = str(error), monotonic() + self._pause_after_failure
             if str(error) != last_failure:
                 is_a_fault = not isinstance(error, VicinalError)
                 _log.warning("%s %r must wait: %s", self._name, history.name, error, exc_info=is_a_fault)

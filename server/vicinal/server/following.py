@@ -72,7 +72,7 @@ class Follower:
         self.name, self.log, self.state = log.manifest.model, log, State()
         self._builder = builder
         self._lock = threading.Lock()
-        self._is_in_step = False
+        self._is_in_step = self._is_cut_off = False
         self._checked, self.current_at = 0.0, monotonic()
         self._room_to_retry = self._time_to_retry = math.inf
 
@@ -95,12 +95,16 @@ class Follower:
         if self._lock.acquire(blocking=False):
             try:
                 self._catch_up()
+                self._is_cut_off = False
+            except StoreFailed:
+                self._is_cut_off = True  # Readers then leave the waiting to the polls.
+                raise
             finally:
                 self._lock.release()
 
     def recent(self) -> State:
         """Polls come further apart as models multiply, so a reader may have to look for itself."""
-        if monotonic() > self._checked + _STALE_SECONDS:
+        if monotonic() > self._checked + _STALE_SECONDS and not self._is_cut_off:
             with suppress(Unavailable):  # Reads go on while the store is down.
                 self.poll()
         return self.state

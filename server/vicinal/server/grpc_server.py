@@ -28,6 +28,9 @@ _REFUSING_THREADS = 32  # Beside one for each call that is admitted. They start 
 _OPTIONS = [
     ("grpc.so_reuseport", False),  # Otherwise a second server would silently share the port.
     ("grpc.enable_channelz", False),  # Bookkeeping on each call, which nothing reads.
+    # A client finds new replicas only when it reconnects. Calls in progress run on, for as long as they need.
+    ("grpc.max_connection_age_ms", 60_000),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5000),  # Clients ping during a long call.
 ]
 
 

@@ -1,6 +1,7 @@
 """The models that a server holds, by name."""
 
 import logging
+import math
 import secrets
 import threading
 from contextlib import suppress
@@ -16,14 +17,16 @@ from vicinal.server.store.log import MemoryLog
 from vicinal.server.store.manifest import Receipt
 from vicinal.server.store.objects import StoreFailed
 from vicinal.server.store.opening import Store
-from vicinal.values.errors import InvalidInput, Unavailable, VicinalError, quoted
+from vicinal.values.errors import Unavailable, VicinalError, quoted
 from vicinal.values.job import Job
 from vicinal.values.results import ModelInfo
 from vicinal.wire.limits import checked_request_id, model_name
+from vicinal.wire.status import UnknownVersion
 
 _COMPACT_SECONDS = 0.1
 _MEND_SECONDS = 0.1
 _TIDY_SECONDS = 0.5
+_LIST_SECONDS = 2
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +39,7 @@ class Registry:
         self._histories: dict[str, History] = {}  # A name outlives a drop, so that versions never restart.
         self._adding = threading.Lock()
         self._chores: list[Chore] = []
+        self._next_listing = monotonic() + _LIST_SECONDS
 
     def load(self) -> None:
         """Read the store. A model that cannot be loaded is unavailable, and stops no other."""
@@ -47,7 +51,7 @@ class Registry:
         if self._builder.cluster is not None:
             self._chores.append(Chore("mending", _MEND_SECONDS, History.mend, self._all))
         if self._store is not None:
-            self._chores.append(Chore("following", POLL_SECONDS, History.poll, self._active))
+            self._chores.append(Chore("following", POLL_SECONDS, History.poll, self._active_in_store, 0))
             self._chores.append(Chore("tidying", _TIDY_SECONDS, History.tidy, self._active))
 
     def close(self) -> None:
@@ -62,7 +66,7 @@ class Registry:
             state = self._latest(name)
         model = state.require_model(name)
         if state.version < min_version:
-            raise InvalidInput(
+            raise UnknownVersion(
                 f"min_version is {min_version}, but the latest version of {quoted(name)} is {state.version}: "
                 "give one that a reply from this store had"
             )
@@ -127,6 +131,16 @@ class Registry:
 
     def _active(self) -> list[History]:
         return [history for history in self._all() if history.needs_chores]
+
+    def _active_in_store(self) -> list[History]:
+        """Another server's new model is loaded unasked, so that it is here should the store go down."""
+        if self._store is not None and monotonic() > self._next_listing:
+            self._next_listing = math.inf  # One thread is enough to wait for it.
+            with suppress(StoreFailed):
+                for name in self._store.model_names():
+                    self._history(name)
+            self._next_listing = monotonic() + _LIST_SECONDS
+        return self._active()
 
     def _history(self, name: str) -> History:
         with self._adding:

@@ -72,7 +72,7 @@ class Follower:
         self.name, self.log, self.state = log.manifest.model, log, State()
         self._builder = builder
         self._lock = threading.Lock()
-        self._is_in_step = self._is_cut_off = False
+        self.is_in_step = self._is_cut_off = False
         self._checked, self.current_at = 0.0, monotonic()
         self._room_to_retry = self._time_to_retry = math.inf
 
@@ -122,7 +122,7 @@ class Follower:
         if before is not None and before.needs_compaction:
             compacted = self._builder.compacted(before)
             with self._lock:
-                if self._is_in_step and self.state.model is not None:
+                if self.is_in_step and self.state.model is not None:
                     self.publish(self.state.model.carrying(before, compacted))
 
     def mend(self) -> None:
@@ -134,16 +134,16 @@ class Follower:
 
     def _catch_up(self) -> None:
         self._checked = monotonic()
-        was_in_step, entries = self._is_in_step, self.log.refresh()
+        was_in_step, entries = self.is_in_step, self.log.refresh()
         if entries == [] and was_in_step and not self._may_load_now():
             self.current_at = self._checked
             return
-        self._is_in_step = False
+        self.is_in_step = False
         if entries is None or not was_in_step or self._may_load_now():
             entries = self._load()
         while entries is None or not self._follow(entries):
             entries = self._load()
-        self._is_in_step, self.current_at = True, self._checked
+        self.is_in_step, self.current_at = True, self._checked
 
     def _may_load_now(self) -> bool:
         is_time = self.state.problem is not None and monotonic() > self._time_to_retry

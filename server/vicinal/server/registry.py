@@ -51,7 +51,7 @@ class Registry:
         if self._builder.cluster is not None:
             self._chores.append(Chore("mending", _MEND_SECONDS, History.mend, self._all))
         if self._store is not None:
-            self._chores.append(Chore("following", POLL_SECONDS, History.poll, self._active_in_store, 0))
+            self._chores.append(Chore("following", POLL_SECONDS, History.poll, self._followed_and_new, 0))
             self._chores.append(Chore("tidying", _TIDY_SECONDS, History.tidy, self._active))
 
     def close(self) -> None:
@@ -89,7 +89,7 @@ class Registry:
 
     def lag_seconds(self) -> float:
         """The age of the oldest write in the store that this server could have missed."""
-        times = [history.current_at for history in self._all()]
+        times = [history.current_at for history in self._followed()]
         return monotonic() - min(times) if times and self._store else 0.0
 
     def require_free(self, name: str, replace: bool, request_id: str) -> None:
@@ -132,7 +132,10 @@ class Registry:
     def _active(self) -> list[History]:
         return [history for history in self._all() if history.needs_chores]
 
-    def _active_in_store(self) -> list[History]:
+    def _followed(self) -> list[History]:
+        return [history for history in self._all() if history.needs_chores or not history.is_in_step]
+
+    def _followed_and_new(self) -> list[History]:
         """Another server's new model is loaded unasked, so that it is here should the store go down."""
         if self._store is not None and monotonic() > self._next_listing:
             self._next_listing = math.inf  # One thread is enough to wait for it.
@@ -140,7 +143,7 @@ class Registry:
                 for name in self._store.model_names():
                     self._history(name)
             self._next_listing = monotonic() + _LIST_SECONDS
-        return self._active()
+        return self._followed()
 
     def _history(self, name: str) -> History:
         with self._adding:

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: serve test lint generate bench constraints
+.PHONY: serve test test-inputs lint generate api-baseline bench constraints
 
 serve: $(VENV)/.has-base
 	@$(BIN)/vicinal serve
@@ -10,12 +10,28 @@ serve: $(VENV)/.has-base
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest
 
+# What the tests of the image, the thin client and the Node example install from, so that no test downloads.
+test-inputs: build/wheels examples/node/node_modules
+
+build/wheels: pyproject.toml constraints.txt | $(BIN)/python
+	rm -rf $@ $@.partial
+	$(BIN)/pip download --quiet --constraint constraints.txt --dest $@.partial . hatchling
+	mv $@.partial $@
+
+examples/node/node_modules: examples/node/package-lock.json
+	cd examples/node && npm ci --ignore-scripts --no-audit --no-fund
+
 lint: $(VENV)/.has-lint $(VENV)/.has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/buf lint proto
+	$(BIN)/buf breaking proto --against proto/baseline.binpb
+
+# Makes today's fields part of what callers can count on. Run it for each release.
+api-baseline: lint
+	$(BIN)/buf build proto --exclude-source-info --output proto/baseline.binpb
 
 # Rewrites the gRPC stubs and the async twin of the client.
 generate: $(VENV)/.has-test

@@ -2,7 +2,8 @@
 
     pytestmark = [pytest.mark.needs("etcd", modules=["ray"]), pytest.mark.loopback_only]
 
-`needs` skips a test when a program or module is missing; with REQUIRE_PROGRAMS=1 the test fails instead.
+`needs` skips a test when a program, a module or a file that `make` builds (`made=[path]`) is missing.
+With REQUIRE_PROGRAMS=1 the test fails instead.
 `loopback_only` runs a module's marked tests, with their fixtures, in one pytest under tools/loopback-only.
 Start other people's servers with `running`, which refuses to do so anywhere else.
 """
@@ -22,7 +23,8 @@ from pathlib import Path
 
 import pytest
 
-LOOPBACK_ONLY = Path(__file__).parents[1] / "tools" / "loopback-only"
+ROOT = Path(__file__).parents[1]
+LOOPBACK_ONLY = ROOT / "tools" / "loopback-only"
 ISOLATED = os.environ.get("LOOPBACK_ONLY") == "1"
 REPLAYS = pytest.StashKey[dict]()
 
@@ -62,7 +64,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "needs(*programs, modules=()): skipped if one is missing")
+    config.addinivalue_line("markers", "needs(*programs, modules=(), made=()): skipped if one is missing")
     config.addinivalue_line("markers", "loopback_only: runs where no address but loopback is in reach")
     config.stash[REPLAYS] = {}
 
@@ -102,6 +104,7 @@ def _missing(item):
     for mark in item.iter_markers("needs"):
         missing += [name for name in mark.args if not shutil.which(name)]
         missing += [name for name in mark.kwargs.get("modules", ()) if not importlib.util.find_spec(name)]
+        missing += [f"`make {path}`" for path in mark.kwargs.get("made", ()) if not (ROOT / path).exists()]
     if item.get_closest_marker("loopback_only") and not (ISOLATED or _can_isolate()):
         missing.append("a network namespace (Linux, unshare and ip)")
     return missing

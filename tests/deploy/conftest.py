@@ -1,0 +1,3 @@
+from tests.guards.conftest import serve
+
+__all__ = ["serve"]

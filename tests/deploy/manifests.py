@@ -15,11 +15,14 @@ TARGETS = ("base", "overlays/replicated", "overlays/sharded")
 
 
 @functools.cache
-def build(target, *components):
+def build(target, *components, settings=()):
     """As an operator would: from a kustomization of their own."""
     with tempfile.TemporaryDirectory() as folder:
         own = {
             "namespace": "vicinal",
+            "configMapGenerator": [
+                {"name": "vicinal-settings", "behavior": "merge", "literals": list(settings)}
+            ],
             "resources": [os.path.relpath(KUBERNETES / target, folder)],
             "components": [os.path.relpath(KUBERNETES / "components" / each, folder) for each in components],
         }

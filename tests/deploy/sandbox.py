@@ -49,7 +49,7 @@ def _bubblewrap(user, variables, writable, readable):
 
 
 def build_image(folder):
-    """Carries out the build stage. Returns the mount that the final stage copies from it."""
+    """Carries out the build stage. Returns the mounts that make the final stage."""
     _, built, copied = IMAGE["COPY"].split()
     workdir = dict(BUILD)["WORKDIR"]
     writable = {built: folder / "prefix", workdir: folder / "source", "/tmp": folder / "tmp"}
@@ -70,7 +70,7 @@ def build_image(folder):
             subprocess.run([*start, "--chdir", workdir, "sh", "-c", argument], check=True)
         else:
             assert instruction == "WORKDIR"
-    return {copied: writable[built]}
+    return {copied: writable[built], "/python": folder / "bin"}
 
 
 class Pod:

@@ -18,6 +18,7 @@ import trustme
 from tests.deploy.manifests import build, quantity
 from tests.deploy.sandbox import WHEELS, Pod, build_image
 from tests.programs import eventually, running
+from tests.replicas.seaweed import BUCKET, ENVIRONMENT, seaweed
 from vicinal.client import Client, PermissionDenied, Tls, Unauthenticated, Unavailable
 
 pytestmark = [pytest.mark.needs("bwrap", "kubectl", "pgrep", made=[WHEELS]), pytest.mark.loopback_only]
@@ -135,3 +136,15 @@ def test_with_tls_the_probes_pass_and_plaintext_is_refused(pod_of, tmp_path):
                 reader.fit("refused", [[1]])
         with client_of(pod) as plain, pytest.raises(Unavailable):
             plain.models()
+
+
+@pytest.mark.needs("weed")
+def test_a_replica_keeps_its_models_in_the_bucket(pod_of, tmp_path):
+    objects = build("overlays/replicated", settings=(f"VICINAL_STORE=s3://{BUCKET}/pod",))
+    pod = pod_of(objects, SECRETS | {"vicinal-s3": ENVIRONMENT})
+    with seaweed(tmp_path):
+        with started(pod, tmp_path / "pod.log"), client_of(pod) as client:
+            client.fit("in-the-bucket", [[0, 0], [3, 4]])
+        with started(pod, tmp_path / "pod.log"), client_of(pod) as client:
+            assert client.model("in-the-bucket").query([0, 0], k=2).distances.tolist() == [[0, 5]]
+    assert f"the store is s3://{BUCKET}/pod" in (tmp_path / "pod.log").read_text()

@@ -14,3 +14,6 @@ spec:
   egress:
     - to:
         - podSelector: *members
+    - ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}

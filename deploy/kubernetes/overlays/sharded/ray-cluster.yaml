@@ -13,7 +13,7 @@ spec:
       object-store-memory: "268435456"
     template:
       metadata: &metadata
-        labels: {vicinal-ray: member, vicinal-store: s3}
+        labels: {vicinal-ray: member}
       spec: &pod
         automountServiceAccountToken: false
         enableServiceLinks: false
@@ -71,11 +71,6 @@ spec:
           containers:
             - <<: *container
               ports: []
-              envFrom:
-                - configMapRef:
-                    name: vicinal-settings
-                - secretRef:
-                    name: vicinal-s3
               resources:
                 requests: {cpu: "4", memory: 16Gi}
                 limits: {cpu: "4", memory: 16Gi}

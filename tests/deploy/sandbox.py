@@ -36,7 +36,16 @@ IMAGE = dict(FINAL)
 
 def _bubblewrap(user, variables, writable, readable):
     """The start of a command with no privileges, whose root is read-only. Mounts map inside to outside."""
-    system = ["/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/hosts", sys.base_prefix]
+    system = [
+        "/usr",
+        "/bin",
+        "/lib",
+        "/lib64",
+        "/etc/ld.so.cache",
+        "/etc/hosts",
+        "/etc/ssl/certs",
+        sys.base_prefix,
+    ]
     command = [shutil.which("bwrap"), "--unshare-user", "--unshare-pid", "--as-pid-1", "--die-with-parent"]
     command += ["--uid", str(user), "--gid", str(user), "--cap-drop", "ALL", "--clearenv", "--chdir", "/"]
     for inside, outside in ({path: path for path in system} | readable).items():

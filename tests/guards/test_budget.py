@@ -188,3 +188,14 @@ def test_work_allocates_no_more_than_it_reserves(limited, monkeypatch, kind):
         finally:
             tracemalloc.stop()
     assert MIB < allocated < max(most) + 8 * MIB  # Messages on their way are in the process's own share.
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [("kmeans", {"n_clusters": 3, "max_iterations": 1}), ("som", {"grid": (2, 2), "epochs": 1})],
+)
+def test_a_method_that_builds_no_index_needs_no_room_for_one(limited, method, options):
+    client, guards = limited(memory_limit="1GiB")
+    model, others = client.fit("m", ROWS), Owner()
+    guards.budget.loan().hold(others, guards.budget.loan().room() - 96 * MIB)
+    assert len(model.cluster(method, **options).labels) == len(ROWS)

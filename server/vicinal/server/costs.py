@@ -18,6 +18,7 @@ from vicinal.values.tuning import LARGEST_DEFAULT_K, TuneRequest
 _ROW_BYTES = 96  # Hashes, orders and numbers, a few of which stay.
 _TREE_CELL_BYTES = 24
 _INDEX_BYTES = 2**16  # Its objects, and the workspaces that it keeps.
+_RESERVING_FOR_THEMSELVES = ("kmeans", "som", "ward")  # They hold codes of their own, and build no index.
 
 
 def reserve_fit(loan: Loan, rows: int, columns: int, itemsize: int, pca: Pca | None = None) -> None:
@@ -90,10 +91,11 @@ def reserve_diagnosis(loan: Loan, model: LocalModel, queries: int) -> None:
 
 
 def reserve_clustering(loan: Loan, rows: int, columns: int, itemsize: int, method: Method) -> None:
-    """A copy of the rows with its index, blocks of searches, and for HDBSCAN each row's nearest few."""
+    """A copy of the rows, blocks of distances, any index, and for HDBSCAN each row's nearest few."""
     nearest = min(max(method.min_samples or method.min_cluster_size or 0, 16), rows)
     each = columns * itemsize + _ROW_BYTES + 32 * nearest * (method.name == "hdbscan")
-    size = rows * each + fit_bytes(rows, columns, itemsize) + 2 * _block(rows, 16 * rows)
+    index = 0 if method.name in _RESERVING_FOR_THEMSELVES else fit_bytes(rows, columns, itemsize)
+    size = rows * each + index + 2 * _block(rows, 16 * rows)
     loan.reserve(size, f"{method.name} of {rows:,} × {columns:,}")
 
 

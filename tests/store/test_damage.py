@@ -106,13 +106,28 @@ def test_a_file_that_cannot_be_read_stops_no_other_model(copies, sound):
     assert server.models() == sound.models()
 
 
-def test_a_folder_with_no_sound_file_is_logged_and_can_be_dropped_by_name(copies, caplog):
+@pytest.mark.parametrize("is_name_known", [True, False])
+def test_a_folder_with_no_sound_file_is_listed_and_can_be_dropped(copies, caplog, is_name_known):
     root, files = copies()
+    folder = files[0].parent.parent
     for file in files:
         file.write_bytes(b"")
-    server = Server(root)
-    assert (list(server.models()), str(files[0].parent.parent) in caplog.text) == (["well"], True)
-    assert server.drop(NAME) > 4
+    server, other = Server(root), Server(root)
+    sick, well = server.registry.describe_all()
+    assert (sick.name, well.name) == (folder.name, "well")
+    assert str(folder) in sick.unavailable
+    assert str(folder) in caplog.text
+    if is_name_known:
+        with pytest.raises(ModelUnavailable):
+            server.rows(NAME)
+        assert [info.name for info in server.registry.describe_all()] == [NAME, "well"]
+    dropped = server.drop(NAME if is_name_known else sick.name)
+    assert dropped > 4
+    assert not list(folder.glob("segments/*"))
+    assert list(server.models()) == list(other.models()) == list(Server(root).models()) == ["well"]
+    assert server.fit(NAME, {5: 5.0}) == dropped + 1
+    server.tidy(NAME)
+    assert Server(root).models()[NAME] == other.models()[NAME] == (dropped + 1, [(5, 5.0)])
 
 
 def test_foreign_files_are_left_alone(copies, sound):

@@ -13,6 +13,7 @@ from vicinal.server.building import Builder
 from vicinal.server.chores import Chore
 from vicinal.server.following import POLL_SECONDS, State, no_such_model
 from vicinal.server.history import History, Plan, Write
+from vicinal.server.store.folder import folder_name
 from vicinal.server.store.log import MemoryLog
 from vicinal.server.store.manifest import Receipt
 from vicinal.server.store.objects import StoreFailed
@@ -81,8 +82,12 @@ class Registry:
         return self.describe_held()
 
     def describe_held(self) -> list[ModelInfo]:
-        states = sorted((history.name, history.state) for history in self._all())
-        return [state.describe(name) for name, state in states if state.in_use]
+        """A model whose name is lost goes by its folder's, until someone asks for it by its own."""
+        states = {history.name: history.state for history in self._all() if history.state.in_use}
+        if self._store is not None and (nameless := self._store.nameless):
+            named = set(map(folder_name, states))
+            states |= {folder: State(problem=why) for folder, why in nameless.items() if folder not in named}
+        return [states[name].describe(name) for name in sorted(states)]
 
     def names_in_use(self) -> set[str]:
         return {history.name for history in self._all() if history.state.in_use}
@@ -99,6 +104,13 @@ class Registry:
             with history.caught_up() as state:
                 history.require_free(state, request_id)
 
+    def receipt(self, name: str, request_id: str) -> Receipt | None:
+        """What a write did, if it has been applied."""
+        if (history := self._known(name)) is None:
+            return None
+        with history.caught_up():
+            return history.log.manifest.receipts.get(request_id)
+
     def put(self, name: str, model: LocalModel, replace: bool, request_id: str, job: Job) -> int:
         """Store and publish a model, and return its version."""
         history = self._history(model_name(name))
@@ -112,7 +124,7 @@ class Registry:
 
     def drop(self, name: str, request_id: str) -> int:
         """Remove a model, and return the name's new version."""
-        history = self._existing(name)
+        history = self._nameless(name) or self._existing(name)
         drop = partial(history.drop, _or_new(request_id))
         version = (self._store.with_spare_room(drop) if self._store else drop()).version
         _log.info("dropped %r", name)
@@ -161,6 +173,14 @@ class Registry:
         if (history := self._known(name)) is None:
             raise no_such_model(name)
         return history
+
+    def _nameless(self, folder: str) -> History | None:
+        """Its name may have come to light since it was listed, and its folder then belongs to that."""
+        if self._store is not None and folder in self._store.nameless:
+            self._store.model_names()
+            if folder in self._store.nameless:
+                return History(self._store.nameless_log(folder), self._builder)
+        return None
 
     def _latest(self, name: str) -> State:
         if (history := self._known(name)) is None:

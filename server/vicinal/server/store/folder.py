@@ -102,16 +102,22 @@ class Folder:
     def damaged(self, key: str, fault: str = "is missing") -> Damaged:
         return Damaged(f"{self._objects.locate(f'{self._path}/{key}')} {fault}")
 
-    def model_name(self) -> str | None:
-        """A plain name can be read off the folder, and any other from any sound object in it."""
+    def model_name(self, kinds: tuple[str, ...]) -> str | None:
+        """A plain name can be read off the folder, and any other from a sound object of those kinds.
+
+        The folder's own name is what a model goes by that was dropped while its name was lost.
+        """
         if not (match := _FOLDER.fullmatch(self.name)):
             return None
         if folder_name(match[1]) == self.name:
             return match[1]
-        for key in (key for kind in (CHECKPOINTS, LOG, SEGMENTS) for key in self.numbers(kind)):
+        is_dropped = False
+        for key in (key for kind in kinds for key in self.numbers(kind)):
             with suppress(Damaged, StoreFailed):
-                if (named := self.read(key, Named)) and folder_name(named.model) == self.name:
-                    return named.model
-        if self.numbers(LOG):
+                if named := self.read(key, Named):
+                    if folder_name(named.model) == self.name:
+                        return named.model
+                    is_dropped |= named.model == self.name
+        if self.numbers(LOG) and not is_dropped:
             raise self.damaged("", "holds no sound object that says which model it is")
         return None

@@ -138,7 +138,7 @@ class Log:
         manifest = self.folder.read(key := key_of(CHECKPOINTS, number), Manifest)
         if manifest is None or manifest.number != number:
             raise self.folder.damaged(key)
-        return manifest
+        return replace(manifest, model=self.manifest.model)  # It may have been dropped by its folder's name.
 
 
 class MemoryLog:

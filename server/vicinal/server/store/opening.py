@@ -13,7 +13,7 @@ import platformdirs
 from vicinal.server.store.bucket import Bucket
 from vicinal.server.store.directory import Directory
 from vicinal.server.store.encoding import FORMAT
-from vicinal.server.store.folder import LOG, MODELS, Folder, folder_name
+from vicinal.server.store.folder import CHECKPOINTS, LOG, MODELS, SEGMENTS, Folder, folder_name
 from vicinal.server.store.log import Log
 from vicinal.server.store.objects import Objects, StoreFailed, StoreFull
 from vicinal.values.errors import InvalidInput, VicinalError, quoted
@@ -49,9 +49,12 @@ def open_store(location: str | os.PathLike[str], instance_credentials: bool = Fa
 
 
 class Store:
+    """`nameless` has each folder that does not tell its model's name, with the reason."""
+
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
-        self._owners: dict[str, str | None] = {}
+        self._owners: dict[str, str] = {}
+        self.nameless: dict[str, str] = {}
         self.location = objects.locate("")
         formats = [int(match[1]) for match in map(_MARKER.fullmatch, objects.names("")) if match]
         if max(formats, default=FORMAT) > FORMAT:
@@ -64,20 +67,28 @@ class Store:
         self.keep_spare_room()
 
     def model_names(self) -> list[str]:
+        nameless = {}
         for folder in set(self._objects.names(MODELS)) - self._owners.keys():
+            is_reported = folder in self.nameless
+            kinds = (LOG,) if is_reported else (CHECKPOINTS, LOG, SEGMENTS)  # A new write shows in the log.
             try:
-                if name := Folder(self._objects, folder).model_name():
+                if name := Folder(self._objects, folder).model_name(kinds):
                     self._owners[folder] = name
             except VicinalError as error:
-                self._owners[folder] = None
-                _log.error("%s", error)
-        return sorted(filter(None, self._owners.copy().values()))
+                nameless[folder] = str(error)
+                if not is_reported:
+                    _log.error("%s", error)
+        self.nameless = nameless
+        return sorted(self._owners.copy().values())
 
     def has(self, model: str) -> bool:
         return bool(Folder(self._objects, folder_name(model)).numbers(LOG))
 
     def log(self, model: str) -> Log:
         return Log(Folder(self._objects, folder_name(model)), model)
+
+    def nameless_log(self, folder: str) -> Log:
+        return Log(Folder(self._objects, folder), folder)
 
     def keep_spare_room(self) -> None:
         """A drop is a write too, and it is how a full disk is emptied."""

@@ -15,7 +15,9 @@ from vicinal.server.guards import Guards
 from vicinal.server.registry import Registry
 from vicinal.server.reporting import with_reports
 from vicinal.server.shards.model import ShardedModel, fitter, require_unsharded
+from vicinal.server.store.manifest import Receipt
 from vicinal.v1.service_pb2 import ModelInfo
+from vicinal.values.errors import LimitExceeded, ModelUnavailable, NotFound, VicinalError
 from vicinal.values.job import Job
 from vicinal.values.metric import metric_names
 from vicinal.values.requests import FitRequest
@@ -75,7 +77,20 @@ class Service:
         vetting.require_small_filter(self._limits, call.sent.head.where)
         return self._model(call)
 
+    def _first_reply(self, call: Call, refusal: VicinalError) -> Receipt:
+        """A write that is sent again may find its model gone, or its own rows filling the memory."""
+        if (receipt := self._registry.receipt(call.sent.head.model, call.sent.head.request_id)) is None:
+            raise refusal
+        return receipt
+
     def _fit(self, call: Call) -> Iterator[Part]:
+        try:
+            fitted = self._fitted_version(call)
+        except LimitExceeded as refusal:
+            fitted = self._first_reply(call, refusal).version
+        return rpcs.FIT.reply.write(version=fitted)
+
+    def _fitted_version(self, call: Call) -> int:
         name, replace, request_id = call.sent.head.model, call.sent.head.replace, call.sent.head.request_id
         self._registry.require_free(name, replace, request_id)
         metric, pca = requests.read_metric(call.sent).resolve(), requests.read_pca(call.sent)
@@ -92,18 +107,22 @@ class Service:
             vetting.require_short_keys(self._limits, request.ids, request.tags)
             model = fit(request, call.job)
             costs.hold(call.job.loan, model)
-            return rpcs.FIT.reply.write(
-                version=self._registry.put(name, model, replace, request_id, call.job)
-            )
+            return self._registry.put(name, model, replace, request_id, call.job)
 
     def _upsert(self, call: Call) -> Iterator[Part]:
         head = call.sent.head
         rows, _, itemsize = call.sent.layout("rows")
-        costs.reserve_upsert(call.job.loan, self._registry.get(head.model), rows, itemsize)
+        written = None
+        try:
+            costs.reserve_upsert(call.job.loan, self._registry.get(head.model), rows, itemsize)
+        except (NotFound, ModelUnavailable, LimitExceeded) as refusal:
+            written = self._first_reply(call, refusal)
         request = changes.read_upsert(call.receive())
         vetting.require_short_keys(self._limits, request.ids, request.tags)
         call.job.check()
-        written = self._registry.write(head.model, lambda model: model.plan_upsert(request), head.request_id)
+        written = written or self._registry.write(
+            head.model, lambda model: model.plan_upsert(request), head.request_id
+        )
         first_id = max(0, written.next_id - len(request.rows)) if request.ids is None else None
         return rpcs.UPSERT.reply.write(version=written.version, first_id=first_id)
 

@@ -115,6 +115,13 @@ def test_a_stream_reports_progress_and_then_gives_the_result(stub):
     assert [label for part in parts[len(reports) :] for label in part.labels] == [0, 0, 1]
 
 
+def test_a_unary_reply_has_no_progress(stub):
+    request = ClusterRequest(rows=MATRIX, method="single", n_clusters=2)
+    plain = stub.Cluster(request)
+    request.report_progress = True
+    assert stub.Cluster(request) == plain
+
+
 def test_the_async_client_clusters_rows_and_models(client):
     async def call():
         async with AsyncClient(client.address) as other:

@@ -113,7 +113,7 @@ class _Stream:
                 raise InvalidInput("the stream ended before its first message")
             sent = rpc.request.read_first(first, Allowance(guards.limits, job.loan, guards.spool))
             self._trace.head = sent.head
-            yield from stream_messages(handler(Call(sent, messages, job)))
+            yield from stream_messages(handler(Call(sent, messages, job, is_stream=True)))
 
     def _stop_work(self, replies: Generator[bytes, None, None], job: Job) -> None:
         """A reader that comes back learns why from the status, which cannot overtake an unread message."""

@@ -35,6 +35,12 @@ class Call(NamedTuple):
     sent: Reader
     later_messages: Iterable[bytes]
     job: Job
+    is_stream: bool = False
+
+    @property
+    def wants_reports(self) -> bool:
+        """A unary reply is one message, which comes only once there is nothing left to report."""
+        return self.is_stream and self.sent.head.report_progress
 
     def receive(self) -> Reader:
         """The whole request. Whatever the options alone can refuse is refused before this."""
@@ -169,7 +175,7 @@ class Service:
         model, request = require_unsharded(self._model(call), "tune"), modeling.read_tune(call.receive())
         costs.reserve_tuning(call.job.loan, model, request)
         work = partial(tune, model, request, call.job)
-        tuning = yield from with_reports(work, call.job, rpcs.TUNE, call.sent.head.report_progress)
+        tuning = yield from with_reports(work, call.job, rpcs.TUNE, call.wants_reports)
         yield from modeling.write_tuning(tuning)
 
     def _diagnose(self, call: Call) -> Iterator[Part]:
@@ -184,7 +190,7 @@ class Service:
             layout = costs.layout_of(model) if model else call.sent.layout("rows")
             costs.reserve_clustering(call.job.loan, *layout, request.method)
         work = partial(model.cluster if model else cluster_rows, request, call.job)
-        found = yield from with_reports(work, call.job, rpcs.CLUSTER, call.sent.head.report_progress)
+        found = yield from with_reports(work, call.job, rpcs.CLUSTER, call.wants_reports)
         yield from clustering.write_result(found)
 
     def _get_model(self, call: Call) -> Iterator[Part]:

@@ -82,7 +82,18 @@ def test_a_model_on_a_server(crowd):
             *(f"{row},{each}" for row, each in enumerate(labels)),
         ]
         assert Path("tree.png").read_bytes().startswith(b"\x89PNG")
-        assert "needs a file as SOURCE" in run(f"{command} kmeans", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["kmeans --n-clusters 2", "som --grid 2,2", "kmedoids --n-clusters 2 --metric hamming"],
+)
+def test_a_servers_model_is_drawn_as_its_file_is(options):
+    with embedded() as client:
+        run(f"fit crowd crowd.csv --label group --server {client.address}")
+        run(f"cluster crowd --server {client.address} --plot served.png --method {options}")
+    run(f"cluster crowd.csv --label group --plot filed.png --method {options}")
+    assert Path("served.png").read_bytes() == Path("filed.png").read_bytes()
 
 
 def test_names_are_drawn_as_typed():

@@ -8,14 +8,15 @@ import numpy as np
 
 from vicinal import plots
 from vicinal.cli.console import counted, note
+from vicinal.cli.fitting import is_metric
 from vicinal.cli.flags import Inputs
 from vicinal.cli.queries import Queries
 from vicinal.cli.source import Source
 from vicinal.cli.writing.output import Output
 from vicinal.cli.writing.picture import Picture
-from vicinal.values.clustering import METHODS, NOISE, OPTIONS, Clustering, Method
+from vicinal.values.clustering import NOISE, OPTIONS, Clustering, Method
 from vicinal.values.errors import InvalidInput
-from vicinal.values.table import Array
+from vicinal.values.table import Array, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,8 +50,6 @@ def check_files(
         Output(output=centers)
     if picture:
         picture.spare(inputs.source, inputs.queries, output.output, centers)
-        if inputs.server and not {"height", "grid"} & set(METHODS[method].needs):
-            raise InvalidInput(f"a plot of {method} shows the rows themselves, so it needs a file as SOURCE")
 
 
 def summarize(found: Clustering, grid: Grid) -> None:
@@ -81,7 +80,8 @@ def write_rows(found: Clustering, source: Source, grid: Grid, output: Output) ->
     if (training := source.training) is None:
         output.write(["id", *results], [[source.query_names(), *results.values()]])
         return
-    rows = Queries(training.sheet, training.choice.features, None, training.rows, _has_categories(source))
+    categories = source.info.metric == "hamming"
+    rows = Queries(training.sheet, training.choice.features, None, training.rows, categories)
     blocks = rows.beside([(slice(0, len(found.labels)), list(results.values()))])
     output.write([*rows.column_names(), *results], blocks)
 
@@ -94,17 +94,20 @@ def write_centers(found: Clustering, source: Source, output: Output) -> None:
     )
 
 
-def draw(found: Clustering, source: Source, grid: Grid) -> "Figure":
-    training, standardize = source.training, source.info.standardize
+def draw(found: Clustering, source: Source, grid: Grid, metric: str | None) -> "Figure":
+    standardize = source.info.standardize
     if found.merges is not None:
         return plots.dendrogram(found, source.query_names())
     if grid:
-        return plots.unit_map(found, grid, training and training.rows.labels, standardize=standardize)
-    assert training is not None
-    return plots.scatter(
-        training.rows.table, found, standardize=standardize, categories=_has_categories(source)
-    )
+        labels = _rows_and_labels(source)[1] if source.info.has_labels else None
+        return plots.unit_map(found, grid, labels, standardize=standardize)
+    categories = is_metric(metric or source.info.metric, "hamming")
+    return plots.scatter(_rows_and_labels(source)[0], found, standardize=standardize, categories=categories)
 
 
-def _has_categories(source: Source) -> bool:
-    return source.info.metric == "hamming"
+def _rows_and_labels(source: Source) -> tuple[Table, list[object] | Array | None]:
+    if source.training is not None:
+        return source.training.rows.table, source.training.rows.labels
+    stored = source.model.get()
+    source.require_unchanged(stored.version)
+    return Table(stored.rows, source.info.feature_names), stored.labels

@@ -79,4 +79,4 @@ def cluster(
             clustering.write_centers(found, source, Output(output=centers))
         clustering.write_rows(found, source, options["grid"], output)
         if picture:
-            picture.write(clustering.draw(found, source, options["grid"]))
+            picture.write(clustering.draw(found, source, options["grid"], fitting.metric))

@@ -8,6 +8,7 @@ from vicinal.core.clustering.request import cluster_rows
 from vicinal.core.model import LocalModel
 from vicinal.core.modeling.diagnosis import diagnose
 from vicinal.core.modeling.tuning import tune
+from vicinal.core.stored.header import Header
 from vicinal.core.stored.records import Change
 from vicinal.core.tables import pairwise_table
 from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
@@ -15,7 +16,7 @@ from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
 from vicinal.values.job import Job, Progress
-from vicinal.values.metric import MetricChoice, MetricLike
+from vicinal.values.metric import MetricChoice, MetricFunction, MetricLike
 from vicinal.values.model import Model
 from vicinal.values.options import refuse_unknown
 from vicinal.values.pca import Pca
@@ -31,6 +32,11 @@ class LocalBackend:
     def __init__(self, model: LocalModel) -> None:
         self.model = model
         self._writing = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The index points at this process's machine code, so a pickle holds what a store would."""
+        model = self.model
+        return _unpickled, (model.header(), list(model.changes()), model.version, model.metric.function)
 
     def info(self) -> ModelInfo:
         return self.model.info()
@@ -68,6 +74,12 @@ class LocalBackend:
             change = plan(self.model)
             self.model = self.model.applied(change).compacted(Job())
         return change
+
+
+def _unpickled(
+    header: Header, changes: list[Change], version: int, own_metric: MetricFunction | None
+) -> LocalBackend:
+    return LocalBackend(LocalModel.restore(header, changes, Job(), version=version, own_metric=own_metric))
 
 
 def fit(

@@ -31,7 +31,7 @@ from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, Upsert
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
-from vicinal.values.metric import Metric, MetricChoice
+from vicinal.values.metric import Metric, MetricChoice, MetricFunction
 from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
 from vicinal.values.results import BLOCK_BYTES, DistanceTable, Hits, ModelInfo, Prediction
 from vicinal.values.table import Array, Table
@@ -98,9 +98,11 @@ class LocalModel:
         name: str = "",
         version: int = 1,
         paths: Paths | None = None,
+        own_metric: MetricFunction | None = None,
     ) -> "LocalModel":
         """The model that applying each change in turn would give, for the price of one fit."""
-        metric, scaling = MetricChoice(header.metric, header.p).resolve(), np.array(header.scaling, order="C")
+        metric = MetricChoice(header.metric if own_metric is None else own_metric, header.p).resolve()
+        scaling = np.array(header.scaling, order="C")
         fitted = header.columns, header.feature_names, metric, scaling, header.projection()
         empty = cls(name, version, *fitted, Segments([], header.blank(), 0, 0), paths or Paths())
         build = partial(empty._new_segments, job=job)

@@ -70,6 +70,14 @@ def test_standard_input_can_be_a_file():
     assert result.stdout == "weight,height,prediction\n45.5,150,child\n"
 
 
+@pytest.mark.parametrize("command", ["cluster --method=ward --n-clusters=2", "tune", "diagnose"])
+def test_a_closed_pipe_does_not_lose_the_plot(command, tmp_path):
+    arguments = [*command.split(), CROWD, "--label=group", "--plot", tmp_path / "plot.png"]
+    with subprocess.Popen([*VICINAL, *arguments], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_a_closed_pipe_ends_the_command_quietly(many_rows):
     with subprocess.Popen([*VICINAL, "pairwise", many_rows], **PIPES) as process:
         process.stdout.readline()

@@ -77,6 +77,6 @@ def cluster(
         clustering.summarize(found, options["grid"])
         if centers:
             clustering.write_centers(found, source, Output(output=centers))
-        clustering.write_rows(found, source, options["grid"], output)
         if picture:
             picture.write(clustering.draw(found, source, options["grid"], fitting.metric))
+        clustering.write_rows(found, source, options["grid"], output)

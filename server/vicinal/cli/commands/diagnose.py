@@ -35,6 +35,6 @@ def diagnose(
         choices = diagnosing.choices(source, inputs.fitting, metrics, drawing=picture is not None)
         queries = source.queries and source.queries.batch(slice(None))
         found = [source.model.diagnose(queries, metric=each.name, p=each.p, seed=seed) for each in choices]
-        output.write(diagnosing.COLUMNS, [diagnosing.findings(found)])
         if picture:
             picture.write(diagnosing.report(found, source, choices, k))
+        output.write(diagnosing.COLUMNS, [diagnosing.findings(found)])

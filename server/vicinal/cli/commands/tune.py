@@ -79,7 +79,7 @@ def tune(
         picture.spare(inputs.source, output.output)
     with open_source(for_comparing(inputs, metrics)) as source:
         tunings = tuning.compare(source, inputs.fitting, metrics, options)
-    output.write(*tuning.TABLES[show](tunings))
     if picture:
         picture.write(plots.score_curves(*tunings))
+    output.write(*tuning.TABLES[show](tunings))
     tuning.announce(tunings, source, inputs)

@@ -32,6 +32,7 @@ class Picture:
                 raise InvalidInput(f"--plot would replace {file}, which this command uses: name another file")
 
     def write(self, figure: "Figure") -> None:
+        """Call this before writing the results: a closed pipe, as after `| head`, ends the command there."""
         with warnings.catch_warnings(record=True) as caught:
             picture = rendered(figure, format_of(self.path))
         with replacing(self.path.resolve()) as stream:

@@ -222,3 +222,15 @@ def test_a_refused_fit_leaves_the_model_that_it_would_replace(shared_client):
 def test_a_file_name_given_as_rows_is_shown(api):
     with pytest.raises(InvalidInput, match=r"must be a table .*, not 'crowd\.csv'"):
         api.fit("crowd.csv")
+
+
+def test_progress_must_be_a_function(api):
+    rows = [[1], [2], [3]]
+    model = api.fit(rows, targets=[1, 2, 3])
+    for call in (
+        lambda: api.cluster(rows, "single", height=1, progress=True),
+        lambda: model.cluster("single", height=1, progress=True),
+        lambda: model.tune(folds=3, progress=True),
+    ):
+        with pytest.raises(InvalidInput, match="progress must be a function"):
+            call()

@@ -20,7 +20,7 @@ from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
 from vicinal.values.errors import LimitExceeded, VicinalError
-from vicinal.values.job import Progress
+from vicinal.values.job import Progress, require_callable
 from vicinal.values.metric import MetricChoice, MetricLike
 from vicinal.values.options import flag, real_number, refuse_unknown
 from vicinal.values.pca import Pca
@@ -257,6 +257,7 @@ class AsyncModel:
         `progress(done, total)` is told how far the work has come.
         """
         request = ClusterRequest(Method.checked(method, options), MetricChoice(metric, p))
+        require_callable(progress)
         return await self._backend.cluster(request, progress)
 
     async def tune(
@@ -280,6 +281,7 @@ class AsyncModel:
         """
         refuse_unknown(unknown)
         vote = Vote(weights, ties, balanced, seed)
+        require_callable(progress)
         return await self._backend.tune(TuneRequest(ks, folds, metrics, p, standardize, vote), progress)
 
     async def diagnose(
@@ -508,6 +510,7 @@ class AsyncClient:
             shards,
         )
         parts = list(requests.write_fit(model_name(name), request, flag("replace", replace)))
+        require_callable(progress)
         if progress is None:
             await self._connection.call(rpcs.FIT, parts)
         else:
@@ -587,6 +590,7 @@ class AsyncClient:
         """
         chosen = Method.checked(method, options)
         request = ClusterRequest(chosen, MetricChoice(metric, p), as_table(rows, "rows"), standardize)
+        require_callable(progress)
         return await async_fetch_groups(self._connection, None, request, progress)
 
     async def close(self) -> None:

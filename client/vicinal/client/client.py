@@ -11,7 +11,7 @@ from vicinal.client.tls import Tls
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.errors import VicinalError
-from vicinal.values.job import Progress
+from vicinal.values.job import Progress, require_callable
 from vicinal.values.metric import MetricChoice
 from vicinal.values.model import Model
 from vicinal.values.options import flag, refuse_unknown
@@ -95,6 +95,7 @@ class Client:
             shards,
         )
         parts = list(requests.write_fit(model_name(name), request, flag("replace", replace)))
+        require_callable(progress)
         if progress is None:
             self._connection.call(rpcs.FIT, parts)
         else:
@@ -167,6 +168,7 @@ class Client:
         """
         chosen = Method.checked(method, options)
         request = ClusterRequest(chosen, MetricChoice(metric, p), as_table(rows, "rows"), standardize)
+        require_callable(progress)
         return fetch_groups(self._connection, None, request, progress)
 
     def close(self) -> None:

@@ -15,7 +15,7 @@ from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, Upsert
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
-from vicinal.values.job import Job, Progress
+from vicinal.values.job import Job, Progress, require_callable
 from vicinal.values.metric import MetricChoice, MetricFunction, MetricLike
 from vicinal.values.model import Model
 from vicinal.values.options import refuse_unknown
@@ -143,4 +143,5 @@ def cluster(
     """Groups among the rows. `options` are the method's own, such as `radius` or `n_clusters`."""
     chosen = Method.checked(method, options)
     request = ClusterRequest(chosen, MetricChoice(metric, p), as_table(rows, "rows"), standardize)
+    require_callable(progress)
     return cluster_rows(request, Job(progress))

@@ -4,13 +4,19 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from vicinal.values.errors import Cancelled
+from vicinal.values.errors import Cancelled, InvalidInput, quoted
 from vicinal.values.memory import UNLIMITED, Loan
 
 Progress = Callable[[int, int], None]
 """Is told `(done, total)`."""
 
 STEPS = 1000
+
+
+def require_callable(progress: object) -> None:
+    """Before any work. Other libraries take `progress=True`."""
+    if progress is not None and not callable(progress):
+        raise InvalidInput(f"progress must be a function of (done, total), not {quoted(progress)}")
 
 
 class Job:

@@ -7,7 +7,7 @@ from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, Upsert
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
-from vicinal.values.job import Progress
+from vicinal.values.job import Progress, require_callable
 from vicinal.values.metric import MetricChoice, MetricLike
 from vicinal.values.options import real_number, refuse_unknown
 from vicinal.values.requests import DEFAULT_K, PairwiseRequest, PredictRequest, QueryRequest, Vote
@@ -193,6 +193,7 @@ class Model:
         `progress(done, total)` is told how far the work has come.
         """
         request = ClusterRequest(Method.checked(method, options), MetricChoice(metric, p))
+        require_callable(progress)
         return self._backend.cluster(request, progress)
 
     def tune(
@@ -216,6 +217,7 @@ class Model:
         """
         refuse_unknown(unknown)
         vote = Vote(weights, ties, balanced, seed)
+        require_callable(progress)
         return self._backend.tune(TuneRequest(ks, folds, metrics, p, standardize, vote), progress)
 
     def diagnose(

@@ -15,7 +15,7 @@ test-inputs: build/wheels examples/node/node_modules
 
 build/wheels: pyproject.toml constraints.txt | $(BIN)/python
 	rm -rf $@ $@.partial
-	$(BIN)/pip download --quiet --constraint constraints.txt --dest $@.partial . hatchling
+	$(BIN)/pip download --quiet --constraint constraints.txt --dest $@.partial '.[ray]' hatchling
 	mv $@.partial $@
 
 examples/node/node_modules: examples/node/package-lock.json

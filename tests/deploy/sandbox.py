@@ -47,7 +47,7 @@ def _bubblewrap(user, variables, writable, readable):
         sys.base_prefix,
     ]
     command = [shutil.which("bwrap"), "--unshare-user", "--unshare-pid", "--as-pid-1", "--die-with-parent"]
-    command += ["--uid", str(user), "--gid", str(user), "--cap-drop", "ALL", "--clearenv", "--chdir", "/"]
+    command += ["--uid", str(user), "--gid", str(user), "--cap-drop", "ALL", "--clearenv"]
     for inside, outside in ({path: path for path in system} | readable).items():
         command += ["--ro-bind-try", outside, inside]
     for inside, outside in writable.items():
@@ -57,7 +57,7 @@ def _bubblewrap(user, variables, writable, readable):
     return [*command, "--proc", "/proc", "--dev", "/dev", "--remount-ro", "/"]
 
 
-def build_image(folder):
+def build_image(folder, **build_arguments):
     """Carries out the build stage. Returns the mounts that make the final stage."""
     _, built, copied = IMAGE["COPY"].split()
     workdir = dict(BUILD)["WORKDIR"]
@@ -73,7 +73,8 @@ def build_image(folder):
                 copy = shutil.copytree if (ROOT / source).is_dir() else shutil.copy
                 copy(ROOT / source, writable[workdir] / target)
         elif instruction == "ARG":
-            variables.update([argument.split("=")])
+            name, default = argument.split("=")
+            variables[name] = build_arguments.get(name, default)
         elif instruction == "RUN":
             start = _bubblewrap(0, variables, writable, {"/wheels": ROOT / WHEELS, "/python": folder / "bin"})
             subprocess.run([*start, "--chdir", workdir, "sh", "-c", argument], check=True)
@@ -98,7 +99,8 @@ class Pod:
             (readable if mount.get("readOnly") else writable)[mount["mountPath"]] = outside
         user = spec["securityContext"]["runAsUser"]
         assert IMAGE["USER"] == f"{user}:{spec['securityContext']['runAsGroup']}"
-        self.sandbox = _bubblewrap(user, self._variables(objects, secrets), writable, readable)
+        self.variables = self._variables(objects, secrets)
+        self.sandbox = [*_bubblewrap(user, self.variables, writable, readable), "--chdir", "/"]
 
     def port(self, name):
         return named(self.container["ports"], name)["containerPort"]

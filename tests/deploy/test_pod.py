@@ -17,7 +17,7 @@ import trustme
 
 from tests.deploy.manifests import build, quantity
 from tests.deploy.sandbox import WHEELS, Pod, build_image
-from tests.programs import eventually, running
+from tests.programs import ROOT, eventually, running
 from tests.replicas.seaweed import BUCKET, ENVIRONMENT, seaweed
 from vicinal.client import Client, PermissionDenied, Tls, Unauthenticated, Unavailable
 
@@ -148,3 +148,24 @@ def test_a_replica_keeps_its_models_in_the_bucket(pod_of, tmp_path):
         with started(pod, tmp_path / "pod.log"), client_of(pod) as client:
             assert client.model("in-the-bucket").query([0, 0], k=2).distances.tolist() == [[0, 5]]
     assert f"the store is s3://{BUCKET}/pod" in (tmp_path / "pod.log").read_text()
+
+
+@pytest.mark.needs("weed")
+def test_the_front_server_holds_shards_on_a_ray_node_in_its_pod(tmp_path):
+    """A head stands in for the sidecar, since Ray takes no second node while it is held to loopback."""
+    for name in ("image", "volumes"):
+        (tmp_path / name).mkdir()
+    isolation = [
+        f"{name}={os.environ[name]}" for name in ("LOOPBACK_ONLY", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")
+    ]
+    objects = build("overlays/sharded", settings=(f"VICINAL_STORE=s3://{BUCKET}/sharded", *isolation))
+    secrets = SECRETS | {"vicinal-s3": ENVIRONMENT, "vicinal-ray": {"auth_token": "0123456789abcdef" * 4}}
+    pod = Pod(objects, build_image(tmp_path / "image", EXTRAS="[ray]"), secrets, tmp_path / "volumes")
+    assert pod.variables["HOME"] == "/tmp"
+    for needed in (Path.home() / "ray_bootstrap_config.yaml", ROOT / "tools" / "ray_head.py"):
+        shutil.copy(needed, tmp_path / "volumes" / "tmp")
+    script = 'exec 3< <(sleep infinity | python /tmp/ray_head.py); read _ _ VICINAL_RAY <&3 && exec "$@"'
+    pod.command, rows = ["bash", "-c", script, "pod", *pod.command], np.arange(40.0).reshape(20, 2)
+    with seaweed(tmp_path), started(pod, tmp_path / "pod.log"), client_of(pod) as client:
+        assert client.fit("spread", rows, shards=2).query(rows[7], k=3).ids.tolist() == [[7, 6, 8]]
+    shutil.rmtree(tmp_path / "image")

@@ -67,6 +67,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*programs, modules=(), made=()): skipped if one is missing")
     config.addinivalue_line("markers", "loopback_only: runs where no address but loopback is in reach")
     config.stash[REPLAYS] = {}
+    if ISOLATED:  # So that `running` still ends its servers when the tests are terminated.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):

@@ -3,9 +3,12 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from vicinal.client import Client, Tls
 from vicinal.wire.tokens import read_tokens, split_tokens
+
+if TYPE_CHECKING:
+    from vicinal.client import Client
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,9 @@ class Remote:
     tls_client_key: Path | None
     tls_server_name: str | None
 
-    def connect(self) -> Client:
+    def connect(self) -> "Client":
+        from vicinal.client import Client, Tls  # It loads gRPC, which --help should not wait for.
+
         files = Tls(self.tls_ca, self.tls_client_cert, self.tls_client_key, self.tls_server_name)
         return Client(
             self.address, token=self._token(), tls=self.tls if files == Tls() or self.tls is False else files

@@ -37,6 +37,14 @@ def test_a_dendrograms_leaves_are_in_scipys_order_and_a_large_one_is_cut_short()
     assert (len(texts), texts[-1]) == (50, "(2,951 rows)")
 
 
+def test_long_names_of_classes_stay_inside_the_picture():
+    found = Clustering(np.array([0, 1, 3]), centers=np.array([[0.0], [1], [4], [10]]))
+    figure = plots.unit_map(found, (2, 2), [f"{letter} penguin (Pygoscelis antarctica)" for letter in "ABC"])
+    figure.draw_without_rendering()
+    [legend] = figure.legends
+    assert 0 <= legend.get_window_extent().x0 < legend.get_window_extent().x1 <= figure.bbox.width
+
+
 def test_a_map_shows_the_distances_between_units():
     found = Clustering(np.array([0, 0, 3]), centers=np.array([[0.0], [1], [4], [10]]))
     assert plots.unit_map(found, (2, 2)).axes[0].images[0].get_array().tolist() == [[2.5, 5], [5, 7.5]]

@@ -1,20 +1,23 @@
 """Making and saving a figure, and putting users' text in one."""
 
 import io
+import warnings
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from vicinal.values.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from matplotlib.figure import Figure, SubFigure
 
 COLORS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "gold", "C8", "C9")
 """matplotlib's own, but for gray, which is left for noise."""
 
 _FORMATS = ("png", "svg")
 _LONGEST_TEXT = 40
+_MOST_LEGEND_COLUMNS = 5
 
 
 def new_figure(width: float = 8, height: float = 6) -> "Figure":
@@ -33,6 +36,17 @@ def literal(value: object, longest: int = _LONGEST_TEXT) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in str(value))
     clipped = text if len(text) <= longest else text[: longest - 1] + "…"
     return clipped.replace("$", r"\$")
+
+
+def name_classes(figure: "Figure | SubFigure", marks: Sequence[Any], classes: Iterable[object]) -> None:
+    """A legend below the figure, in as many columns as fit."""
+    names = [literal(name) for name in classes]
+    for columns in range(_MOST_LEGEND_COLUMNS, 0, -1):
+        legend = figure.legend(marks, names, loc="outside lower center", ncols=columns, frameon=False)
+        with warnings.catch_warnings(action="ignore"):  # Drawing will tell of letters that the font lacks.
+            if columns == 1 or legend.get_window_extent().width <= figure.bbox.width:
+                return
+        legend.remove()
 
 
 def format_of(path: str | PathLike[str]) -> str:

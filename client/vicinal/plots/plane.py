@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vicinal.plots.figures import literal, new_figure
+from vicinal.plots.figures import literal, name_classes, new_figure
 from vicinal.values.conversion import as_table
 from vicinal.values.errors import InvalidInput
 from vicinal.values.metric import METRIC_NAMES, MetricChoice, MetricLike, choices_of
@@ -171,8 +171,7 @@ class _Palette:
             figure.colorbar(self._scale, ax=figure.axes, label="target", shrink=0.6)
         elif self._classes is not None and len(self._classes) <= _MOST_NAMED_CLASSES:
             patches = [Patch(color=color) for color in self.colors(self._classes)]
-            names = [literal(name) for name in self._classes]
-            figure.legend(patches, names, loc="outside lower center", ncols=3, frameon=False)
+            name_classes(figure, patches, self._classes)
 
 
 def _panels(

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vicinal.plots.figures import COLORS, color_of, literal, new_figure
+from vicinal.plots.figures import COLORS, color_of, name_classes, new_figure
 from vicinal.values.clustering import Clustering
 from vicinal.values.errors import InvalidInput
 from vicinal.values.outcomes import as_labels
@@ -43,9 +43,7 @@ def unit_map(
             colors[pair // len(classes)] = color_of(pair % len(classes))
         if len(classes) <= len(COLORS):
             dots = [axes.plot([], [], "o", color=color_of(number))[0] for number in range(len(classes))]
-            figure.legend(
-                dots, list(map(literal, classes)), loc="outside lower center", ncols=5, frameon=False
-            )
+            name_classes(figure, dots, classes)
     down, across = np.divmod(np.arange(units), grid[1])
     areas = hits / hits.max() * (0.7 * _MAP_POINTS / max(grid)) ** 2
     axes.scatter(across, down, s=areas, c=colors, edgecolors="white", linewidths=(0.5 * (hits > 0)).tolist())

@@ -7,7 +7,7 @@ import numpy as np
 from vicinal.core.segments import Segments
 from vicinal.core.stored.kinds import as_held, keys_as_held
 from vicinal.core.stored.matching import unknown_tag
-from vicinal.core.stored.records import Change, id_after
+from vicinal.core.stored.records import LAST_ID, Change, id_after
 from vicinal.values.changes import DeleteRequest, UpsertRequest
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.table import Array
@@ -72,7 +72,7 @@ def _new_ids(segments: Segments, count: int) -> Array:
     if held.kind == "O":
         raise InvalidInput("this model's ids are text, so it cannot make new ones: give ids")
     widest = np.dtype(np.uint64 if held == np.uint64 else np.int64)
-    if start + count - 1 > np.iinfo(widest).max:
+    if start + count - 1 > min(np.iinfo(widest).max, LAST_ID - 1):
         raise InvalidInput(f"there are no automatic ids left above {start - 1}: give ids")
     return np.arange(count, dtype=widest) + start
 

@@ -9,6 +9,9 @@ import numpy as np
 
 from vicinal.values.table import Array
 
+LAST_ID = 2**64 - 1
+"""It is never given out, so the next automatic id always fits in 64 bits."""
+
 
 @dataclass(frozen=True, eq=False)
 class Records:
@@ -79,4 +82,4 @@ joined: Callable[[Sequence[Records]], Records] = partial(combined, combine=np.co
 
 def id_after(ids: Array, next_id: int) -> int:
     """The next automatic id, once these have been used."""
-    return next_id if ids.dtype == object else max(next_id, int(ids.max()) + 1)
+    return next_id if ids.dtype == object else max(next_id, min(int(ids.max()) + 1, LAST_ID))

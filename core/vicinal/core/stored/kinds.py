@@ -27,14 +27,25 @@ def as_held(given: Array, held: Array) -> Array:
 def keys_as_held(given: Array, held: Array, plural: str, *, may_become_floats: bool = False) -> Array:
     """`as_held` for ids, labels and tags."""
     require_kind(given, held, plural)
-    if held.dtype == np.float32 and given.dtype == np.float64:
-        with np.errstate(over="ignore"):
-            rounded = given.astype(np.float32)
-        if (rounded.astype(str).astype(np.float64) == given).all():  # 0.1 means the 0.1 that is there.
-            return rounded
+    if held.dtype == np.float32:
+        return _as_float32(given, plural)
     cast = as_held(given, held)
     became_floats = cast.dtype.kind == "f" and held.dtype.kind != "f"
     if (became_floats and not may_become_floats) or not as_type(given, cast.dtype)[1].all():
         misfit = given.item(int(np.argmin(as_type(given, held.dtype)[1])))
         raise InvalidInput(f"this model's {plural} are of type {held.dtype}, which cannot hold {misfit}")
     return cast
+
+
+def _as_float32(given: Array, plural: str) -> Array:
+    """0.1 means the 0.1 that is there. As float64 it would no longer be 0.1, so this type never widens."""
+    rounded, is_exact = as_type(given, np.dtype(np.float32))
+    if given.dtype == np.float64:
+        is_exact = is_exact | (rounded.astype(str).astype(np.float64) == given)
+    if not is_exact.all():
+        misfit = given.item(int(np.argmin(is_exact)))
+        raise InvalidInput(
+            f"this model's {plural} are of type float32, which cannot hold {misfit}: "
+            "send float32, or fit the model again with float64"
+        )
+    return rounded

@@ -29,14 +29,15 @@ def two_shards() -> Iterator[Figure]:
         raise Skipped("Ray is not installed")
     if subprocess.run([_LOOPBACK_ONLY, "true"], capture_output=True).returncode:
         raise Skipped("tools/loopback-only cannot make a network namespace here")
-    printed = subprocess.check_output([_LOOPBACK_ONLY, sys.executable, "-m", __name__], cwd=_ROOT)
+    script = f"from {__name__} import print_timings; print_timings()"
+    printed = subprocess.check_output([_LOOPBACK_ONLY, sys.executable, "-c", script], cwd=_ROOT)
     work, batch, lone, size = json.loads(printed.splitlines()[-1])
     yield Figure(work, batch[0], "unsharded", batch[1], Target("within", 1.25))
     yield Figure("one query of those", lone[0], "unsharded", lone[1], None)
     yield Figure("the model's size", size[0], "unsharded", size[1], None, "bytes")
 
 
-def _measure() -> list[object]:
+def print_timings() -> None:
     data = datasets.normal(1_000_000, 128)
     start_head = [sys.executable, str(_ROOT / "tools" / "ray_head.py")]
     with (
@@ -53,10 +54,7 @@ def _measure() -> list[object]:
             sizes = [model.info().bytes for model in models]
     Judge(data, EUCLIDEAN).nearest(batch[0].answer, K)
     require(all(map(np.array_equal, batch[0].answer, batch[1].answer)), "the shards' answer differs")
-    return [str(data), [each.seconds for each in batch], [each.seconds for each in lone], sizes]
+    print(json.dumps([str(data), [each.seconds for each in batch], [each.seconds for each in lone], sizes]))
 
 
 CASES = [Case("shards", two_shards)]
-
-if __name__ == "__main__":
-    print(json.dumps(_measure()))

@@ -36,7 +36,7 @@ def test_shards_is_a_count(shared_client, shards):
         shared_client.fit("spread", [[0], [1]], shards=shards)
 
 
-@pytest.mark.parametrize("address", ["local", "auto", "", "ray://"])
+@pytest.mark.parametrize("address", ["local", "auto", ""])
 def test_no_address_starts_a_cluster(address, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(InvalidInput, match="--ray takes HOST:PORT"):

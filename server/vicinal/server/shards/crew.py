@@ -66,11 +66,12 @@ class Cluster:
     def require_room(self, shards: int, size: int) -> int:
         """Each shard's memory, for a model that needs `size` bytes in all."""
         each = _PROCESS_BYTES + size // shards
-        machines = [int(node["Resources"].get("memory", 0)) for node in ray.nodes() if node["Alive"]]
+        offers = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        machines = [int(offer.get("memory", 0)) for offer in offers if offer.get("CPU")]
         if sum(memory // each for memory in machines) < shards:
             raise LimitExceeded(
                 f"{shards} shards need {size_text(each)} of memory each, but the Ray cluster has "
-                f"{size_text(sum(machines))}, and at most {size_text(max(machines))} on one machine: "
+                f"{size_text(sum(machines))}, and at most {size_text(max(machines, default=0))} on one machine: "
                 "add machines, or choose another number of shards"
             )
         return each

@@ -13,11 +13,9 @@ if TYPE_CHECKING:
 def join(address: str, has_store: bool) -> "Cluster":
     """Only a host and a port are taken: given "local" or nothing, Ray would start a cluster of its own."""
     try:
-        _, host, port = Address.parse("--ray", address.removeprefix("ray://"))
+        _, host, port = Address.parse("--ray", address)
     except InvalidInput:
-        raise InvalidInput(
-            f"--ray takes HOST:PORT or ray://HOST:PORT of a running Ray cluster, not {quoted(address)}"
-        ) from None
+        raise InvalidInput(f"--ray takes HOST:PORT of a running Ray cluster, not {quoted(address)}") from None
     if not has_store:
         raise InvalidInput("--ray needs a store, from which a lost shard is reloaded: give --store a place")
     if find_spec("ray") is None:

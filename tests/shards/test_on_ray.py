@@ -196,6 +196,11 @@ class TestWrites:
         twins.upsert(tied(3, 0), labels=[1, 2, 3], tags={"size": [1, 2, 3]})
         twins.predict(queries, 2)
 
+    def test_a_shards_refusal_reaches_the_caller(self, emptied):
+        with pytest.raises(InvalidInput, match="too large"):
+            emptied.fit("vast", [[1.7e308, 1.7e308], [-1.7e308, -1.7e308]], pca=1, shards=2)
+        assert "vast" not in [model.name for model in emptied.models()]
+
     def test_the_command(self, emptied):
         crowd = Path(__file__).parents[2] / "examples" / "crowd.csv"
         flags = ["--label=group", "--shards=1", f"--server={emptied.address}"]

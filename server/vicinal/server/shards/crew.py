@@ -71,8 +71,8 @@ class Cluster:
         if sum(memory // each for memory in machines) < shards:
             raise LimitExceeded(
                 f"{shards} shards need {size_text(each)} of memory each, but the Ray cluster has "
-                f"{size_text(sum(machines))}, and at most {size_text(max(machines, default=0))} on one machine: "
-                "add machines, or choose another number of shards"
+                f"{size_text(sum(machines))}, and at most {size_text(max(machines, default=0))} on one "
+                "machine: add machines, or choose another number of shards"
             )
         return each
 
@@ -161,13 +161,16 @@ class Crew:
         while monotonic() < deadline:
             job.check()
             try:
-                return deepcopy(ray.get(promise, timeout=_CHECK_SECONDS))
+                answer = ray.get(promise, timeout=_CHECK_SECONDS)
             except GetTimeoutError:
                 continue
-            except RayTaskError as error:
-                raise error.cause if isinstance(error.cause, VicinalError) else error from None
+            except RayTaskError:  # A fault in the operation, which leaves the actor sound.
+                raise
             except RayError as error:
                 raise self._loss(shard, actor, error) from None
+            if isinstance(answer, VicinalError):
+                raise answer
+            return deepcopy(answer)
         raise ModelUnavailable(
             f"Ray did not start shard {shard} within {_START_SECONDS} s: "
             f"it needs {size_text(self._memory)} of free memory on one machine"

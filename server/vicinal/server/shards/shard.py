@@ -16,7 +16,7 @@ from vicinal.core.search.found import Found
 from vicinal.core.segments import Segments
 from vicinal.core.stored.header import Header
 from vicinal.core.stored.records import Change, Records, joined
-from vicinal.values.errors import Overloaded
+from vicinal.values.errors import Overloaded, VicinalError
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric
 from vicinal.values.table import Array
@@ -49,6 +49,8 @@ class Shard:
         self._jobs[call] = job = Job()
         try:
             return operation(self, job, *deepcopy(arguments))
+        except VicinalError as error:  # Ray logs a raised one if the front has stopped waiting.
+            return error
         finally:
             del self._jobs[call]
 

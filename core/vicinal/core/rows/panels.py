@@ -19,6 +19,7 @@ from vicinal.values.table import Array
 
 LANES = 16
 _BLOCK = 8  # Rows and columns that are transposed together.
+_AHEAD_BYTES = 512
 CONSECUTIVE = np.arange(4 * LANES, dtype=np.int32)
 
 
@@ -95,6 +96,9 @@ def gather(
         places = (offsets[minimum(lane + row, count - 1)].to(I64) for row in range(_BLOCK))
         rows = [cells + (first + place) * columns for place in places]
         for column in span(0, whole, _BLOCK):
+            # Scattered rows come from memory, and the CPU's own prefetcher is slow to notice them.
+            for row in rows:
+                (row + minimum(column + _AHEAD_BYTES // dtype.itemsize, whole)).prefetch(1)
             copy_block(rows, column, lane, None, _BLOCK)
         for kept in (_BLOCK // 2, _BLOCK):
             with when((columns - whole > kept - _BLOCK // 2) & (columns - whole <= kept)):

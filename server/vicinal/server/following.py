@@ -30,6 +30,7 @@ from vicinal.values.results import ModelInfo
 POLL_SECONDS = 0.25
 
 _STALE_SECONDS = 0.9
+_LOOK_SECONDS = 1
 _RETRY_SECONDS = 2
 
 _log = logging.getLogger(__name__)
@@ -97,16 +98,20 @@ class Follower:
                 self._catch_up()
                 self._is_cut_off = False
             except StoreFailed:
-                self._is_cut_off = True  # Readers then leave the waiting to the polls.
+                self._is_cut_off = True
                 raise
             finally:
                 self._lock.release()
 
     def recent(self) -> State:
-        """Polls come further apart as models multiply, so a reader may have to look for itself."""
-        if monotonic() > self._checked + _STALE_SECONDS and not self._is_cut_off:
-            with suppress(Unavailable):  # Reads go on while the store is down.
-                self.poll()
+        """Polls come further apart as models multiply, so a reader may have to ask for one.
+
+        It does not wait long, or at all after a failure, so reads go on while the store is down.
+        """
+        if monotonic() > self._checked + _STALE_SECONDS and not (self._is_cut_off or self._lock.locked()):
+            looking = threading.Thread(target=self._poll_quietly, name="vicinal-look", daemon=True)
+            looking.start()
+            looking.join(_LOOK_SECONDS)
         return self.state
 
     def publish(self, model: LocalModel | None) -> None:
@@ -131,6 +136,10 @@ class Follower:
             with self.caught_up() as state:
                 if isinstance(state.model, ShardedModel) and isinstance(self.log, Log):
                     self._builder.mend(state.model, self.log.folder, self.log.manifest.parts)
+
+    def _poll_quietly(self) -> None:
+        with suppress(VicinalError):  # The next regular poll logs it.
+            self.poll()
 
     def _catch_up(self) -> None:
         self._checked = monotonic()

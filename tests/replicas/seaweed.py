@@ -44,6 +44,8 @@ def seaweed(folder):
         "filer.port": PORT + 1,
         "volume.port": PORT + 2,
         "master.port": PORT + 3,
+        # Named as it names itself. Otherwise it redirects its own parts, and can then spin for good.
+        "master.peers": f"127.0.0.1:{PORT + 3}.{PORT + 10_003}",
     }
     command = ["weed", "server", "-s3", *(f"-{name}={value}" for name, value in flags.items())]
     s3 = S3Store(

@@ -15,11 +15,14 @@ from vicinal.wire.rpcs import SERVICE
 
 @pytest.fixture
 def relay():
-    """It passes calls on to `server`, and cuts the next `cuts` streams after their first message."""
-    state = SimpleNamespace(server=None, cuts=0)
+    """It passes calls on to `server`, but cancels the next `cancels`, and cuts the next `cuts` short."""
+    state = SimpleNamespace(server=None, cancels=0, cuts=0)
 
     def forwarding(path):
         def forward(requests, context):
+            if state.cancels:
+                state.cancels -= 1
+                context.abort(grpc.StatusCode.CANCELLED, "")
             with grpc.insecure_channel(state.server.address) as channel:
                 try:
                     for message in channel.stream_stream(path)(iter(list(requests))):
@@ -60,6 +63,15 @@ def test_a_version_from_an_earlier_store_is_forgotten(relay, count_rows):
         with embedded() as relay.server:
             relay.server.fit("m", [[0.0], [1.0], [2.0]])
             assert count_rows(model) == 3
+
+
+def test_a_call_that_the_server_cancels_is_made_again(relay, shared_client):
+    relay.server = shared_client
+    with Client(relay.address, retry_seconds=60) as client:
+        for call in (client.info, lambda: client.pairwise([[0.0]])):
+            relay.cancels = 2
+            call()
+            assert relay.cancels == 0
 
 
 def test_a_reply_that_is_cut_short_is_asked_for_again(relay, shared_client):

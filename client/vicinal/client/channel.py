@@ -21,7 +21,7 @@ from vicinal.client.endpoint import Endpoint
 from vicinal.client.forks import fork_guard
 from vicinal.client.progress import Messages
 from vicinal.client.retries import Retries
-from vicinal.values.errors import InvalidInput, Unavailable, VicinalError
+from vicinal.values.errors import Cancelled, InvalidInput, Unavailable, VicinalError
 from vicinal.wire.pem import Pems
 from vicinal.wire.rpcs import SERVICE
 
@@ -57,7 +57,7 @@ class Channel:
                     reply: bytes = self._method(name)(request, retries.timeout(), self.endpoint.metadata())
                     return reply
                 except grpc.RpcError as failure:
-                    error = self.endpoint.explain(failure)
+                    error = self._explain(failure)
             if not isinstance(error, Unavailable):
                 raise error
             time.sleep(self._pause_after(error, retries))
@@ -121,10 +121,17 @@ class Channel:
             try:
                 yield call
             except grpc.RpcError as failure:
-                raise self.endpoint.explain(failure) from None
+                raise self._explain(failure) from None
             finally:
                 if not fork_guard.is_broken:
                     call.cancel()
+
+    def _explain(self, failure: grpc.RpcError) -> VicinalError:
+        """A server that is stopping cancels the calls that it has not begun. Another may take them."""
+        error = self.endpoint.explain(failure)
+        if isinstance(error, Cancelled) and not self._closed:
+            return Unavailable(f"the server at {self.endpoint.address} is stopping, and cancelled the call")
+        return error
 
     def _pause_after(self, error: Unavailable, retries: Retries) -> float:
         if self.endpoint.tls is not None:

@@ -63,6 +63,7 @@ class Endpoint:
             # A machine that vanishes closes no connection, so calls to it would never end.
             ("grpc.keepalive_time_ms", 20_000),
             ("grpc.keepalive_timeout_ms", 20_000),
+            ("grpc.http2.ping_timeout_ms", 20_000),
             ("grpc.http2.max_pings_without_data", 0),
             # Calls fail at once until the next attempt to connect, so a server that is back is tried soon,
             ("grpc.initial_reconnect_backoff_ms", 100),

@@ -12,7 +12,7 @@ from obstore.store import S3Store
 from tests.programs import eventually, running
 
 # Any port is free in a new network namespace, but SeaweedFS names sockets in /tmp for its ports.
-PORT = 10_000 + 4 * (os.getpid() % 2_500)
+PORT = 10_000 + 5 * (os.getpid() % 2_000)
 BUCKET = "vicinal"
 ENVIRONMENT = {
     "AWS_ACCESS_KEY_ID": "test-key",
@@ -44,8 +44,8 @@ def seaweed(folder):
         "filer.port": PORT + 1,
         "volume.port": PORT + 2,
         "master.port": PORT + 3,
-        # Named as it names itself. Otherwise it redirects its own parts, and can then spin for good.
-        "master.peers": f"127.0.0.1:{PORT + 3}.{PORT + 10_003}",
+        # With the default, the master redirects its own parts to itself, and can then spin for good.
+        "master.port.grpc": PORT + 10_004,
     }
     command = ["weed", "server", "-s3", *(f"-{name}={value}" for name, value in flags.items())]
     s3 = S3Store(
@@ -68,6 +68,6 @@ def seaweed(folder):
                 eventually(takes_a_write, process=process)
             yield process
     finally:
-        for port in range(PORT + 10_000, PORT + 10_004):
+        for port in range(PORT + 10_000, PORT + 10_005):
             for leftover in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
                 leftover.unlink()

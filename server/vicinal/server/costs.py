@@ -18,8 +18,7 @@ from vicinal.values.tuning import LARGEST_DEFAULT_K, TuneRequest
 _ROW_BYTES = 96  # Hashes, orders and numbers, a few of which stay.
 _TREE_CELL_BYTES = 24
 _INDEX_BYTES = 2**16  # Its objects, and the workspaces that it keeps.
-_RESERVING_FOR_THEMSELVES = ("kmeans", "som", "ward")  # They hold codes of their own, and build no index.
-_HOLDING_A_TABLE = ("complete", "average", "kmedoids")  # They reserve it themselves, and fill it in place.
+_SEARCHING = ("dbscan", "hdbscan", "single")  # The others reserve their own codes or table.
 
 
 def reserve_fit(loan: Loan, rows: int, columns: int, itemsize: int, pca: Pca | None = None) -> None:
@@ -95,11 +94,10 @@ def reserve_clustering(loan: Loan, rows: int, columns: int, itemsize: int, metho
     """A copy of the rows, blocks of distances, any index, and for HDBSCAN each row's nearest few."""
     nearest = min(max(method.min_samples or method.min_cluster_size or 0, 16), rows)
     each = columns * itemsize + _ROW_BYTES + 32 * nearest * (method.name == "hdbscan")
-    if method.name in _HOLDING_A_TABLE:
-        work = 2 * _block(rows, 8 * columns)
+    if method.name in _SEARCHING:
+        work = fit_bytes(rows, columns, itemsize) + 2 * _block(rows, 16 * rows)
     else:
-        index = 0 if method.name in _RESERVING_FOR_THEMSELVES else fit_bytes(rows, columns, itemsize)
-        work = index + 2 * _block(rows, 16 * rows)
+        work = 2 * _block(rows, 8 * columns)
     loan.reserve(rows * each + work, f"{method.name} of {rows:,} × {columns:,}")
 
 

@@ -170,18 +170,28 @@ def test_a_model_without_its_plugin_waits_for_it(tmp_path):
 def test_a_model_that_does_not_fit_comes_back_when_there_is_room(tmp_path):
     rows = np.random.default_rng(0).random((50_000, 128), np.float32)
     with embedded(store=tmp_path) as client:
-        for name in "abcd":
+        for name in "abcdef":
             client.fit(name, rows)
     with embedded(store=tmp_path, memory_limit="620MiB") as client:
         infos = client.models()
         waiting = [info for info in infos if info.unavailable]
-        assert 0 < len(waiting) < 4
+        assert 0 < len(waiting) < 6
         assert "--memory-limit is 620 MiB" in waiting[0].unavailable
         for info in infos:
             if info is not waiting[0]:
                 client.drop(info.name)
         wait_until(lambda: client.models()[0].unavailable is None)
         assert client.model(waiting[0].name).query(rows[7], 1).ids.tolist() == [[7]]
+
+
+def test_a_model_whose_last_part_is_its_largest_loads_in_little_memory(tmp_path):
+    rows = np.random.default_rng(0).random((105_000, 128), np.float32)
+    with embedded(store=tmp_path) as client:
+        client.fit("m", rows[:45_000]).upsert(rows[45_000:])
+        client.model("m").delete([3])
+    with embedded(store=tmp_path, memory_limit="620MiB") as client:
+        assert client.model("m").info().rows == 104_999
+        assert client.model("m").query(rows[[7, 100_007]], 1).ids.tolist() == [[7], [100_007]]
 
 
 def test_a_model_that_grew_by_upserts_loads_within_the_same_memory(tmp_path):

@@ -16,6 +16,7 @@ from vicinal.server import costs
 from vicinal.server.shards.model import PASSING_BYTES, ShardedModel
 from vicinal.server.store.folder import Damaged, Folder
 from vicinal.server.store.manifest import Part
+from vicinal.server.store.merging import resized
 from vicinal.server.store.soundness import is_sound_change, is_sound_header
 from vicinal.values.errors import LimitExceeded, ModelUnavailable, NotFound, quoted
 from vicinal.values.job import Job
@@ -24,6 +25,8 @@ from vicinal.values.metric import MetricFunction, metric_names, offer_plugins
 
 if TYPE_CHECKING:
     from vicinal.server.shards.crew import Cluster
+
+_PIECE_BYTES = 2**21
 
 
 class _Errand(Job):
@@ -80,11 +83,7 @@ class Builder:
                     raise
             else:
                 return self._restored(folder, header, parts, job)
-        # A model that grew by upserts may fit only as it came, a part at a time.
-        with self.job() as job:
-            self._reserve(job, header, parts[0].rows, parts[0].size)
-            model = self._restored(folder, header, parts[:1], job)
-        return self.extended(model, folder, parts[1:])
+        return self._restored_piecemeal(folder, header, parts)
 
     def extended(self, model: LocalModel, folder: Folder, parts: Sequence[Part]) -> LocalModel:
         header = model.header()
@@ -133,6 +132,20 @@ class Builder:
         read = in_parallel(lambda part: _read(folder, header, part), parts[::-1], job)
         model = LocalModel.restore(header, _drained(read), job)
         costs.hold(job.loan, model)
+        return model
+
+    def _restored_piecemeal(self, folder: Folder, header: Header, parts: Sequence[Part]) -> LocalModel:
+        """A model that grew by upserts may fit only as it came, however its parts have merged since."""
+        with self.job() as job:
+            model = LocalModel.restore(header, [], job)
+        for part in parts:
+            with self.job() as reading:
+                reading.loan.reserve(part.size, "reading a model's rows", lasting=True)
+                for change in resized(_read(folder, header, part), _PIECE_BYTES):
+                    with self.job() as job:
+                        self._reserve(job, header, len(change), 0)
+                        model = model.applied(change, job)
+                    costs.hold(reading.loan, model)
         return model
 
     def _reserve(self, job: Job, header: Header, rows: int, size: int) -> None:

@@ -24,16 +24,20 @@ def size_of(change: Change) -> int:
 
 
 def segment_sized(changes: Iterable[Change]) -> Iterator[Change]:
+    return resized(changes, SEGMENT_BYTES)
+
+
+def resized(changes: Iterable[Change], most_bytes: int) -> Iterator[Change]:
     """The same changes, joined or cut."""
     gathered: list[Change] = []
-    room = SEGMENT_BYTES
+    room = most_bytes
     for change in changes:
         size = size_of(change)
         if gathered and size > room:
             yield _joined(gathered)
-            gathered, room = [], SEGMENT_BYTES
-        if size > SEGMENT_BYTES and len(change):
-            for some in spans(len(change), -(-len(change) // (size // SEGMENT_BYTES + 1))):
+            gathered, room = [], most_bytes
+        if size > most_bytes and len(change):
+            for some in spans(len(change), -(-len(change) // (size // most_bytes + 1))):
                 yield _like(change, change.taken(some), change.removed[: 0 if some.start else None])
         else:
             gathered.append(change)

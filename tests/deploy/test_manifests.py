@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from tests.deploy.manifests import TARGETS, build, of_kind, pod_templates, server_template
+from tests.deploy.manifests import TARGETS, build, named, of_kind, pod_templates, server_template
 from tests.programs import ROOT
 from vicinal.cli.commands.serve import serve
 from vicinal.server.serving import GRACE_SECONDS
@@ -74,3 +74,15 @@ def test_replicas_share_a_bucket_and_no_volume():
     assert of_kind(objects, "ConfigMap")[0]["data"]["VICINAL_STORE"].startswith("s3://")
     assert "persistentvolumeclaim" not in str(objects).lower()
     assert "replicas" not in of_kind(objects, "Deployment")[0]["spec"]
+
+
+def test_rays_head_has_what_keeps_it_from_calling_out():
+    objects = build("overlays/sharded")
+    maps, head = of_kind(objects, "ConfigMap"), pod_templates(objects)[1]["spec"]
+    [container] = head["containers"]
+    variables = named(maps, container["envFrom"][0]["configMapRef"]["name"])["data"]
+    assert (variables["RAY_USAGE_STATS_ENABLED"], variables["RAY_USAGE_STATS_REPORT_URL"]) == ("0", "")
+    mounts = {mount["mountPath"]: mount for mount in container["volumeMounts"]}
+    mount = mounts[f"{variables['HOME']}/ray_bootstrap_config.yaml"]
+    files = named(maps, named(head["volumes"], mount["name"])["configMap"]["name"])["data"]
+    assert files[mount["subPath"]] == "{}"

@@ -16,7 +16,14 @@ configMapGenerator:
       - VICINAL_RAY=vicinal-ray-head-svc:6379
       - RAY_AUTH_MODE=token
       - RAY_USAGE_STATS_ENABLED=0
+      - RAY_USAGE_STATS_REPORT_URL= # A head would otherwise post one report, to say that they are off.
       - HOME=/tmp
+  # A head asks cloud metadata addresses unless it finds this file in its home.
+  - name: vicinal-ray-home
+    literals:
+      - ray_bootstrap_config.yaml={}
+    options:
+      disableNameSuffixHash: true
 patches:
   - path: deployment.yaml
 configurations:

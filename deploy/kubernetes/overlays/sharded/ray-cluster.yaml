@@ -53,9 +53,11 @@ spec:
             volumeMounts:
               - {name: data, mountPath: /var/lib/vicinal}
               - {name: tmp, mountPath: /tmp}
+              - {name: home, mountPath: /tmp/ray_bootstrap_config.yaml, subPath: ray_bootstrap_config.yaml}
         volumes:
           - {name: data, emptyDir: {}}
           - {name: tmp, emptyDir: {}}
+          - {name: home, configMap: {name: vicinal-ray-home}}
   workerGroupSpecs:
     - groupName: shards
       replicas: 2

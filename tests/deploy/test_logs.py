@@ -7,6 +7,9 @@ import pytest
 
 from tests.programs import eventually
 from vicinal.client import Client, NotFound
+from vicinal.server.chores import Chore
+from vicinal.server.history import History
+from vicinal.server.store.log import MemoryLog
 from vicinal.v1 import service_pb2 as api
 from vicinal.v1.arrays_pb2 import Matrix
 from vicinal.v1.service_pb2_grpc import NeighborServiceStub
@@ -85,6 +88,16 @@ def test_neither_a_refusal_nor_a_fault_logs_what_a_row_holds(server, stub):
     assert "fault.py" in fault["traceback"]
     assert fault["traceback"].endswith("KeyError")
     assert [word for word in ("private", "73519.25") if word in server.log.read_text()] == []
+
+
+def test_a_fault_in_a_chore_is_logged_by_its_type(caplog):
+    histories = [History(MemoryLog("m"), None)]
+    chore = Chore("tidying", 0.01, lambda _: {}["private-id"], lambda: histories)
+    try:
+        eventually(lambda: caplog.messages, seconds=60)
+    finally:
+        chore.stop()
+    assert "tidying 'm' must wait: KeyError" in caplog.messages
 
 
 def test_by_default_it_logs_only_failures_as_text_and_not_all_of_a_flood(serve):

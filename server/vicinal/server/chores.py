@@ -52,7 +52,7 @@ class Chore:
                 del self._under_way[history]
 
     def _attempt(self, history: History) -> None:
-        """A failure that goes on is logged once."""
+        """A failure that goes on is logged once. A fault goes by its type, as its text could quote a row."""
         last_failure, next_attempt = self._failures.get(history, ("", 0.0))
         if monotonic() < next_attempt:
             return
@@ -65,4 +65,5 @@ class Chore:
             self._failures[history] = str(error), monotonic() + self._pause_after_failure
             if str(error) != last_failure:
                 is_a_fault = not isinstance(error, VicinalError)
-                _log.warning("%s %r must wait: %s", self._name, history.name, error, exc_info=is_a_fault)
+                cause = type(error).__name__ if is_a_fault else error
+                _log.warning("%s %r must wait: %s", self._name, history.name, cause, exc_info=is_a_fault)

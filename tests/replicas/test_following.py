@@ -4,7 +4,9 @@ import threading
 
 from tests.programs import eventually
 from vicinal.server import embedded, following, registry
+from vicinal.server.building import Builder
 from vicinal.server.store.directory import Directory
+from vicinal.values.errors import ModelUnavailable
 
 
 def test_a_read_does_not_wait_out_a_store_that_hangs(tmp_path, monkeypatch):
@@ -29,3 +31,18 @@ def test_a_dropped_name_is_not_followed_and_adds_no_lag(tmp_path, monkeypatch):
         assert started[0].lag_seconds() > 0
         client.drop("m")
         eventually(lambda: started[0].lag_seconds() == 0, seconds=60)
+
+
+def test_a_replaced_model_is_not_served_while_ray_lacks_room_for_the_new_one(tmp_path, monkeypatch):
+    def lacks_room(*_arguments):
+        raise ModelUnavailable("Ray did not start shard 0")
+
+    with embedded(store=tmp_path) as writer, embedded(store=tmp_path) as reader:
+        writer.fit("m", [[0.0]])
+        model = reader.model("m")
+        with monkeypatch.context() as patch:
+            patch.setattr(Builder, "load", lacks_room)
+            writer.fit("m", [[1.0], [2.0]], replace=True)
+            assert reader.models()[0].unavailable == "Ray did not start shard 0"
+        eventually(lambda: not reader.models()[0].unavailable, seconds=60)
+        assert model.info().rows == 2

@@ -209,7 +209,9 @@ class Follower:
     def _give_up(self, version: int, error: BaseException) -> None:
         """It is tried again if the cause may pass, or if it lacked room and there comes to be more."""
         may_pass = isinstance(error, Unavailable)
-        if isinstance(error, Cancelled) or (may_pass and self.state.model is not None):
+        # Reads outlast a store that is down. If Ray lacks room, the old model may be what takes it.
+        keeps_old = may_pass and self.state.model is not None and not isinstance(error, ModelUnavailable)
+        if isinstance(error, Cancelled) or keeps_old:
             raise error
         if not isinstance(error, LimitExceeded):
             self._room_to_retry = -math.inf if may_pass else math.inf

@@ -130,7 +130,10 @@ class Channel:
         """A server that is stopping cancels the calls that it has not begun. Another may take them."""
         error = self.endpoint.explain(failure)
         if isinstance(error, Cancelled) and not self._closed:
-            return Unavailable(f"the server at {self.endpoint.address} is stopping, and cancelled the call")
+            return Unavailable(
+                f"the server at {self.endpoint.address} cancelled the call: it is stopping, "
+                "or the reply went unread for too long"
+            )
         return error
 
     def _pause_after(self, error: Unavailable, retries: Retries) -> float:

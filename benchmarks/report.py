@@ -25,6 +25,8 @@ def cells(case: str, figure: Figure) -> Row:
             result, target = f"{ours / baseline:.2f}× of it", f"≤ {limit:.3g}×"
         case Target("extra", limit):
             result, target = f"{(ours - baseline) * 1000:+.2f} ms", f"≤ +{limit * 1000:g} ms"
+        case None if figure.unit == "bytes":
+            result, target = f"{ours / baseline:.2f}× of it", ""
         case other:
             result, target = f"{baseline / ours:.2f}× as fast", f"≥ {other.limit:.3g}×" if other else ""
     verdict = "" if figure.target is None else "met" if figure.met else "MISSED"

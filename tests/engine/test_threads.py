@@ -17,6 +17,7 @@ from vicinal.core.machine.threads import in_parallel
 from vicinal.core.model import LocalModel
 from vicinal.core.search.found import Found
 from vicinal.core.search.sharing import SharedScans
+from vicinal.core.searching import query_blocks
 from vicinal.values.errors import Cancelled
 from vicinal.values.job import Job
 from vicinal.values.metric import MetricChoice
@@ -75,7 +76,7 @@ def test_a_long_search_stops_partway(columns, set_threads):
     rows = Table(np.random.default_rng(0).normal(size=(20_000, columns)))
     model = LocalModel.fit(FitRequest(rows, MetricChoice("minkowski", 0.1)), Job())
     with pytest.raises(Cancelled):
-        next(model.query_blocks(QueryRequest(Table(rows.values[:1000] + 1)), _CancelledSoon()))
+        next(query_blocks(model, QueryRequest(Table(rows.values[:1000] + 1)), _CancelledSoon()))
 
 
 def test_concurrent_callers_get_their_own_answers():

@@ -22,6 +22,8 @@ from vicinal.client import Client, InvalidInput
 from vicinal.core.metrics.haversine import EARTH_RADIUS_KM
 from vicinal.core.model import LocalModel
 from vicinal.core.search.index import Paths
+from vicinal.core.searching import query_blocks
+from vicinal.core.tables import model_table
 from vicinal.server import embedded
 from vicinal.values.job import Job
 from vicinal.values.metric import METRIC_NAMES, MetricChoice
@@ -99,9 +101,9 @@ def test_segments_change_nothing():
     rows = whole_numbers(700, 5).astype(float)
     request = FitRequest(Table(rows), MetricChoice(jumbled))
     model = LocalModel.fit(request, Job(), paths=Paths(rows_per_segment=300))
-    [hits] = model.query_blocks(QueryRequest(Table(rows[:20]), k=400), Job())
+    [hits] = query_blocks(model, QueryRequest(Table(rows[:20]), k=400), Job())
     assert_same(hits.by_query(400), oracle.nearest(jumbled(rows[:20], rows), 400))
-    assert_array_equal(model.pairwise(PairwiseRequest(), Job()).whole(), jumbled(rows, rows))
+    assert_array_equal(model_table(model, PairwiseRequest(), Job()).whole(), jumbled(rows, rows))
 
 
 def test_the_function_cannot_alter_rows_or_queries(own):

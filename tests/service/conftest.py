@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import grpc
 import pytest
 
-from vicinal.core.model import LocalModel
 from vicinal.server import embedded
 from vicinal.v1.service_pb2_grpc import NeighborServiceStub
 from vicinal.values.errors import Cancelled
@@ -79,6 +78,6 @@ def endless_search(client, monkeypatch):
                 search.stopped.set()
                 raise
 
-    monkeypatch.setattr(LocalModel, "query_blocks", query_blocks)
+    monkeypatch.setattr("vicinal.server.vetting.query_blocks", query_blocks)
     yield search
     search.stopped.set()

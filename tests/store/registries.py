@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from vicinal.core.api import LocalBackend
 from vicinal.core.model import LocalModel
 from vicinal.server.building import Builder
 from vicinal.server.registry import Registry
 from vicinal.server.store.opening import open_store
-from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
+from vicinal.values.changes import DeleteRequest, GetRequest, UpsertRequest
 from vicinal.values.job import Job
 from vicinal.values.memory import Budget
 from vicinal.values.requests import FitRequest
@@ -50,7 +51,7 @@ class Server:
 
     def rows(self, name):
         """The (id, value) of each row, in stored order."""
-        stored = StoredRows.join(self.registry.get(name).get_blocks(GetRequest(), Job())[1])
+        stored = LocalBackend(self.registry.get(name)).fetch(GetRequest())
         values = stored.rows[:, 0].tolist()
         assert (-stored.rows[:, 1]).tolist() == values == [float(text) for text in stored.tags["text"]]
         return list(zip(stored.ids.tolist(), values, strict=True))

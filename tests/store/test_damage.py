@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.store.registries import Server
+from vicinal.core.searching import query_blocks
 from vicinal.server.store import encoding
 from vicinal.server.store.folder import Contents
 from vicinal.server.store.manifest import Entry, Manifest
@@ -227,7 +228,7 @@ def test_whatever_passes_the_checksum_is_served_or_unavailable(copies, level):
             outcomes.add(is_served := infos[NAME].unavailable is None)
             if is_served:
                 try:
-                    list(registry.get(NAME).query_blocks(QueryRequest(k=2, include=("tags",)), Job()))
+                    list(query_blocks(registry.get(NAME), QueryRequest(k=2, include=("tags",)), Job()))
                 except VicinalError as error:
                     assert type(error) is not VicinalError  # noqa: PT017
         file.write_bytes(content)

@@ -5,12 +5,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from vicinal.core.clustering.request import cluster_rows
+from vicinal.core.grouping import cluster_model
 from vicinal.core.model import LocalModel
 from vicinal.core.modeling.diagnosis import diagnose
 from vicinal.core.modeling.tuning import tune
+from vicinal.core.predicting import predict_blocks
+from vicinal.core.searching import query_blocks
+from vicinal.core.stored.fetching import fetch
 from vicinal.core.stored.header import Header
 from vicinal.core.stored.records import Change
-from vicinal.core.tables import pairwise_table
+from vicinal.core.tables import model_table, pairwise_table
 from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
@@ -48,20 +52,21 @@ class LocalBackend:
         return len(self._write(lambda model: model.plan_delete(request)).removed)
 
     def fetch(self, request: GetRequest) -> StoredRows:
-        _, blocks = self.model.get_blocks(request, Job())
+        model = self.model
+        _, blocks = fetch(model.segments, request, model.version, Job())
         return StoredRows.join(blocks)
 
     def query(self, request: QueryRequest) -> Hits:
-        return Hits.join(self.model.query_blocks(request, Job()))
+        return Hits.join(query_blocks(self.model, request, Job()))
 
     def predict(self, request: PredictRequest) -> Prediction:
-        return Prediction.join(self.model.predict_blocks(request, Job()))
+        return Prediction.join(predict_blocks(self.model, request, Job()))
 
     def pairwise(self, request: PairwiseRequest) -> DistanceTable:
-        return self.model.pairwise(request, Job())
+        return model_table(self.model, request, Job())
 
     def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering:
-        return self.model.cluster(request, Job(progress))
+        return cluster_model(self.model, request, Job(progress))
 
     def tune(self, request: TuneRequest, progress: Progress | None) -> Tuning:
         return tune(self.model, request, Job(progress))

@@ -1,10 +1,12 @@
-"""A fitted model in this process: an immutable snapshot that answers requests."""
+"""A fitted model in this process: an immutable snapshot, and how one version leads to the next.
+
+Each read is a function of (model, request, job), in a file of its own.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -12,31 +14,24 @@ from vicinal.core.clustering.methods import find_groups
 from vicinal.core.clustering.points import Points
 from vicinal.core.machine.memory import copied
 from vicinal.core.machine.threads import spans
-from vicinal.core.metrics.measuring import too_large
-from vicinal.core.modeling.votes import classify, regress
 from vicinal.core.queries import Queries, given_queries, require_scalable
 from vicinal.core.rows.pca import fit_projection
 from vicinal.core.rows.projection import Projection
 from vicinal.core.rows.scaling import UNSCALED, fit_scaling, scaling_under
-from vicinal.core.search.blocks import nearest_blocks, radius_blocks, working_bytes
-from vicinal.core.search.found import Found, nothing_found
 from vicinal.core.search.index import Index, Paths, is_tiny
 from vicinal.core.segments import Segments
-from vicinal.core.stored import fetching, planning, rewriting
+from vicinal.core.stored import planning, rewriting
 from vicinal.core.stored.header import Header
 from vicinal.core.stored.records import Change, Records, id_after
 from vicinal.core.stored.segment import Segment
-from vicinal.core.tables import distance_table
-from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
-from vicinal.values.clustering import Clustering, ClusterRequest, Method
+from vicinal.values.changes import DeleteRequest, UpsertRequest
+from vicinal.values.clustering import Clustering, Method
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric, MetricChoice, MetricFunction
-from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
-from vicinal.values.results import BLOCK_BYTES, DistanceTable, Hits, ModelInfo, Prediction
+from vicinal.values.requests import FitRequest, Vote
+from vicinal.values.results import BLOCK_BYTES, ModelInfo
 from vicinal.values.table import Array, Table
-
-_SELECTING_ROW_BYTES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,42 +190,6 @@ class LocalModel:
             tags=tuple(self.segments.blank.tags),
         )
 
-    def get_blocks(self, request: GetRequest, job: Job) -> tuple[int, Iterator[StoredRows]]:
-        return fetching.fetch(self.segments, request, self.version, job)
-
-    def query_blocks(self, request: QueryRequest, job: Job) -> Iterator[Hits]:
-        """At least one block, each of whole queries."""
-        metric, segments = self._metric(request.metric), self.segments
-        takers = {"labels": segments.labels_at, "targets": segments.targets_at, "tags": segments.tags_at}
-        for kind in request.include:
-            if getattr(segments.blank, kind) is None or (kind == "tags" and not segments.blank.tags):
-                raise InvalidInput(f"this model has no {kind} to include: fit it with {kind}")
-        queries = self._queries(request.queries, request.ids, metric)
-        reply_bytes = 8 * len(segments.blank.tags) * (request.k or 0) * ("tags" in request.include)
-        for _, found in self._neighbors(queries, metric, request, reply_bytes, job):
-            distances, positions = found.flat()
-            included: dict[str, Any] = {kind: takers[kind](positions) for kind in request.include}
-            yield Hits(found.counts, distances, segments.ids_at(positions), version=self.version, **included)
-
-    def predict_blocks(self, request: PredictRequest, job: Job) -> Iterator[Prediction]:
-        """At least one block, each of whole queries."""
-        metric, vote = self._metric(request.metric), request.vote
-        self.require_outcomes(vote)
-        queries = self._queries(request.queries, None, metric)
-        reply_bytes = 8 * (0 if self.classes is None else len(self.classes))
-        asked = QueryRequest(k=request.k, where=request.where)
-        for block, found in self._neighbors(queries, metric, asked, reply_bytes, job):
-            if queries.count and not found.distances.shape[1]:
-                raise InvalidInput("no row matches `where`, so there are none to vote: widen it")
-            outcomes = self.segments.outcomes_at(found.positions)
-            if self.classes is None or self.class_sizes is None:
-                yield Prediction(regress(found.distances, outcomes, vote), version=self.version)
-            else:
-                winners, shares = classify(
-                    found.distances, outcomes, self.class_sizes, queries.as_sent(block), vote
-                )
-                yield Prediction(self.classes[winners], self.classes.copy(), shares, self.version)
-
     def require_outcomes(self, vote: Vote) -> None:
         if self.classes is None and not self.target_columns:
             raise InvalidInput("this model has nothing to predict: fit it with labels or targets")
@@ -241,46 +200,31 @@ class LocalModel:
         if not self.segments.count:
             raise InvalidInput("this model has no rows left: upsert some")
 
-    def pairwise(self, request: PairwiseRequest, job: Job) -> DistanceTable:
-        metric, queries = self.measuring(request.queries, request.metric)
-
-        def fill(asked: Array, table: Array) -> bool:
-            return self.segments.fill_table(asked, metric, table, job)
-
-        return distance_table(queries, self.segments.count, fill, self.version)
-
-    def cluster(self, request: ClusterRequest, job: Job) -> Clustering:
-        self.require_rows()
-        metric, positions = self._metric(request.metric), self.segments.positions()
-        scaling, names, method = scaling_under(metric, self.scaling), self.feature_names, request.method
+    def metric_for(self, choice: MetricChoice) -> Metric:
+        metric = choice.resolve(self.metric).simplified()
         if self.projection is not None:
-            scaling, names = UNSCALED, None
-            if method.init is not None:
-                centers = method.init.aligned(self.columns, self.feature_names, "init centers")
-                projected = self.projection.apply(centers, self.scaling, self.paths.cpu, job)
-                method = replace(method, init=Table(projected))
-        none = Points(self.segments.blank.rows, scaling, metric, self.paths, job, names)
-        found = self._groups(positions, none, method)
-        if found.medoids is not None:
-            found = replace(
-                found, centers=self.segments.values_at(positions[found.medoids]).astype(np.float64)
-            )
-        elif found.centers is not None and self.projection is not None:
-            found = replace(found, centers=self.projection.restore(found.centers, self.scaling))
-        medoids = None if found.medoids is None else self.segments.ids_at(positions[found.medoids])
-        return replace(found, medoids=medoids, version=self.version)
+            _refuse_hamming(metric)
+        return metric
 
-    def measuring(self, table: Table | None, choice: MetricChoice) -> tuple[Metric, Queries]:
-        """The chosen metric, and the queries (or else the stored rows) ready for it to measure."""
-        metric = self._metric(choice)
-        return metric, self._queries(table, None, metric)
+    def measuring(
+        self, table: Table | None, choice: MetricChoice, ids: Array | None = None
+    ) -> tuple[Metric, Queries]:
+        """The chosen metric, and the queries (without a table, stored rows) ready for it to measure."""
+        metric, project = self.metric_for(choice), None
+        scaling = scaling_under(metric, self.scaling)
+        if self.projection is not None:
+            project = partial(self.projection.apply, scaling=scaling, cpu=self.paths.cpu, job=Job())
+        if table is not None:
+            values = table.aligned(self.columns, self.feature_names, "queries")
+            return metric, given_queries(values, scaling, self.feature_names, project)
+        own, values_at = self.segments.positions_of(ids), self.segments.values_at
+        return metric, Queries(
+            len(own), self.columns, lambda some: values_at(own[some]), scaling, own, project
+        )
 
-    def _groups(self, positions: Array, none: Points, method: Method) -> Clustering:
-        """`none` has no rows, and says how they are measured."""
+    def groups(self, positions: Array, none: Points, method: Method) -> Clustering:
+        """Among the rows at `positions`. `none` has no rows, and says how they are measured."""
         return find_groups(replace(none, values=self.segments.indexed_at(positions)), method)
-
-    def _selecting_bytes(self, _queries: Queries) -> int:
-        return _SELECTING_ROW_BYTES * self.segments.count
 
     def _new_segments(
         self, records: Records, job: Job, *, borrow: bool = True, may_be_loose: bool = False
@@ -297,68 +241,6 @@ class LocalModel:
             return Segment.of(some, index_of(components, UNSCALED, borrow=True), sent)
 
         return [new_segment(records.taken(some)) for some in spans(len(records), self.paths.rows_per_segment)]
-
-    def _metric(self, choice: MetricChoice) -> Metric:
-        metric = choice.resolve(self.metric).simplified()
-        if self.projection is not None:
-            _refuse_hamming(metric)
-        return metric
-
-    def _queries(self, table: Table | None, ids: Array | None, metric: Metric) -> Queries:
-        """The given queries, or else stored rows."""
-        scaling = scaling_under(metric, self.scaling)
-        project = None
-        if self.projection is not None:
-            project = partial(self.projection.apply, scaling=scaling, cpu=self.paths.cpu, job=Job())
-        if table is not None:
-            values = table.aligned(self.columns, self.feature_names, "queries")
-            return given_queries(values, scaling, self.feature_names, project)
-        own = self.segments.positions_of(ids)
-        return Queries(
-            len(own), self.columns, lambda some: self.segments.values_at(own[some]), scaling, own, project
-        )
-
-    def _neighbors(
-        self, queries: Queries, metric: Metric, asked: QueryRequest, reply_bytes: int, job: Job
-    ) -> Iterator[tuple[slice, Found]]:
-        if asked.where or queries.own is not None:
-            job.loan.reach(self._selecting_bytes(queries), "choosing the rows")
-        itself, eligible = int(queries.own is not None), self.segments.narrowed(asked.where)
-        others, radius = (
-            max(self.segments.count - itself, 0),
-            math.inf if asked.radius is None else asked.radius,
-        )
-        if asked.k is not None and asked.k > others and not asked.where:
-            aside = f", so each has {others} others" if itself else ""
-            raise InvalidInput(
-                f"k is {asked.k}, but the model has {self.segments.count} rows{aside}: lower k"
-            )
-        most = min(asked.k or asked.limit or others, others, eligible.count)
-        if not queries.count or not most:
-            yield slice(0, queries.count), nothing_found(queries.count, most)
-            return
-
-        target_bytes = 8 * self.target_columns
-        included_bytes = 8 + target_bytes + 8 * len(self.segments.blank.tags)
-
-        def search(some: slice | Array, k: int) -> Found:
-            count = some.stop - some.start if isinstance(some, slice) else len(some)
-            each = 8 * self.columns + (
-                k * included_bytes if asked.include else reply_bytes + k * target_bytes
-            )
-            job.loan.reach(working_bytes(count, k, each, self.columns, not asked.k), "the search")
-            found = eligible.search(queries.as_measured(some), metric, k + itself, radius, job)
-            return found if queries.own is None else found.without(queries.own[some]).trimmed(k)
-
-        blocks, start = nearest_blocks if asked.k else radius_blocks, 0
-        query_bytes = 8 * self.columns + target_bytes * (asked.k or 0) + reply_bytes
-        for found in blocks(search, queries.count, most, query_bytes, job.loan.block_bytes):
-            if radius == math.inf and found.has_infinity():
-                query, place = np.argwhere(np.isinf(found.distances) & found.filled())[0]
-                raise too_large(
-                    start + query, self.segments.ids_at(found.positions[query, place : place + 1])[0]
-                )
-            yield slice(start, start := start + len(found.counts)), found
 
 
 def _refuse_hamming(metric: Metric) -> None:

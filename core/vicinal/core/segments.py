@@ -25,6 +25,8 @@ from vicinal.values.metric import Metric
 from vicinal.values.table import Array
 from vicinal.values.where import Where
 
+_SELECTING_ROW_BYTES = 16
+
 
 class Classes(NamedTuple):
     """The labels in use, sorted; their numbers of rows; and each segment's own labels' places among them."""
@@ -68,6 +70,10 @@ class Segments:
 
     def holding(self, segments: Sequence[Segment]) -> "Segments":
         return Segments(segments, self.blank, self.next_sequence, self.next_id)
+
+    def selecting_bytes(self, own: Array | None) -> int:
+        """What it takes to narrow the rows, or to ask about the stored ones at the positions `own`."""
+        return _SELECTING_ROW_BYTES * self.count
 
     def narrowed(self, where: Where) -> "Segments":
         """A view in which the rows that do not match are masked. Positions stay as they are."""

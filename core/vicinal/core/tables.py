@@ -8,6 +8,7 @@ from vicinal.core.machine.cpu import chosen_cpu
 from vicinal.core.machine.threads import spans
 from vicinal.core.metrics.measuring import too_large
 from vicinal.core.metrics.pairwise import measure_table
+from vicinal.core.model import LocalModel
 from vicinal.core.queries import Queries, given_queries
 from vicinal.core.rows.scaling import UNSCALED
 from vicinal.values.errors import InvalidInput
@@ -15,6 +16,16 @@ from vicinal.values.job import Job
 from vicinal.values.requests import PairwiseRequest
 from vicinal.values.results import BLOCK_BYTES, DistanceTable
 from vicinal.values.table import Array
+
+
+def model_table(model: LocalModel, request: PairwiseRequest, job: Job) -> DistanceTable:
+    """The table from the request's queries, or else from the model's rows, to the model's rows."""
+    metric, queries = model.measuring(request.queries, request.metric)
+
+    def fill(asked: Array, table: Array) -> bool:
+        return model.segments.fill_table(asked, metric, table, job)
+
+    return _distance_table(queries, model.segments.count, fill, model.version)
 
 
 def pairwise_table(request: PairwiseRequest, job: Job) -> DistanceTable:
@@ -35,10 +46,10 @@ def pairwise_table(request: PairwiseRequest, job: Job) -> DistanceTable:
     def fill(asked: Array, table: Array) -> bool:
         return measure_table(metric, asked, rows.values, table, chosen_cpu(), job)
 
-    return distance_table(given_queries(queries, UNSCALED, None), len(rows), fill, 0)
+    return _distance_table(given_queries(queries, UNSCALED, None), len(rows), fill, 0)
 
 
-def distance_table(
+def _distance_table(
     queries: Queries, rows: int, fill: Callable[[Array, Array], bool], version: int
 ) -> DistanceTable:
     """`fill(queries, table)` measures some of the queries, and says whether every distance is finite."""

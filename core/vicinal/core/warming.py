@@ -8,16 +8,19 @@ from contextlib import suppress
 import numpy as np
 
 from vicinal.core.clustering.centers import adder_for
+from vicinal.core.grouping import cluster_model
 from vicinal.core.machine.cache import cache_directory, cache_root
 from vicinal.core.machine.cpu import chosen_cpu
 from vicinal.core.metrics.haversine import haversine
 from vicinal.core.model import LocalModel
+from vicinal.core.predicting import predict_blocks
 from vicinal.core.rows.panels import rows_of
 from vicinal.core.search.index import Paths
 from vicinal.core.search.masks import Mask
 from vicinal.core.search.nearest import shortlist_for
 from vicinal.core.search.shortlist import LENGTHS
 from vicinal.core.stored.sifting import CODE_TYPES, sifted
+from vicinal.core.tables import model_table
 from vicinal.values.clustering import ClusterRequest, Method
 from vicinal.values.job import Job
 from vicinal.values.metric import METRIC_NAMES, MetricChoice
@@ -60,15 +63,15 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
     for model in (on_tree, on_tiles):
         for name in METRIC_NAMES:
             metric = MetricChoice(name, 3 if name == "minkowski" else None)
-            list(model.predict_blocks(PredictRequest(rows, 2, metric=metric), job))
+            list(predict_blocks(model, PredictRequest(rows, 2, metric=metric), job))
             for method in _DENSITY_METHODS:
-                model.cluster(ClusterRequest(method, metric), job)
-    list(on_tiles.predict_blocks(PredictRequest(rows, 2, metric=MetricChoice(haversine)), job))
+                cluster_model(model, ClusterRequest(method, metric), job)
+    list(predict_blocks(on_tiles, PredictRequest(rows, 2, metric=MetricChoice(haversine)), job))
     for floats in (np.float32, np.float64):
         LocalModel.fit(FitRequest(Table(rows.values.astype(floats)), pca=Pca(1)), job)
-    on_tree.pairwise(PairwiseRequest(), job).whole()
+    model_table(on_tree, PairwiseRequest(), job).whole()
     for name in ("average", "ward", "kmeans", "kmedoids"):
-        on_tree.cluster(ClusterRequest(Method(name, n_clusters=2)), job)
+        cluster_model(on_tree, ClusterRequest(Method(name, n_clusters=2)), job)
     if marker:
         with suppress(OSError):
             marker.touch()

@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from vicinal.core import pairwise_table
 from vicinal.core.clustering.request import cluster_rows
+from vicinal.core.grouping import cluster_model
 from vicinal.core.model import LocalModel
 from vicinal.core.modeling.diagnosis import diagnose
 from vicinal.core.modeling.tuning import tune
+from vicinal.core.predicting import predict_blocks
+from vicinal.core.stored.fetching import fetch
+from vicinal.core.tables import model_table
 from vicinal.server import costs, vetting
 from vicinal.server.guards import Guards
 from vicinal.server.registry import Registry
@@ -146,7 +150,7 @@ class Service:
         is_by_id = request.ids is not None and not request.where
         asked = 0 if request.ids is None else len(request.ids)
         costs.reserve_get(call.job.loan, model, asked if is_by_id else max(asked, model.segments.count))
-        count, blocks = model.get_blocks(request, call.job)
+        count, blocks = fetch(model.segments, request, model.version, call.job)
         return changes.write_rows(count, blocks, model.feature_names)
 
     def _query(self, call: Call) -> Iterator[Part]:
@@ -158,12 +162,12 @@ class Service:
     def _predict(self, call: Call) -> Iterator[Part]:
         model = self._filtered_model(call)
         return replies.write_predictions(
-            model.predict_blocks(requests.read_predict(call.receive()), call.job)
+            predict_blocks(model, requests.read_predict(call.receive()), call.job)
         )
 
     def _pairwise(self, call: Call) -> Iterator[Part]:
         model = None if call.sent.option("model") is None else self._model(call)
-        table = (model.pairwise if model else pairwise_table)(
+        table = (partial(model_table, model) if model else pairwise_table)(
             requests.read_pairwise(call.receive()), call.job
         )
         costs.reserve_table(
@@ -186,10 +190,12 @@ class Service:
     def _cluster(self, call: Call) -> Iterator[Part]:
         model = None if call.sent.option("model") is None else self._model(call)
         request = clustering.read_request(call.receive())
-        if not isinstance(model, ShardedModel):  # That reserves for itself.
+        if isinstance(model, ShardedModel):
+            model.reserve_clustering(call.job.loan, request.method)
+        else:
             layout = costs.layout_of(model) if model else call.sent.layout("rows")
             costs.reserve_clustering(call.job.loan, *layout, request.method)
-        work = partial(model.cluster if model else cluster_rows, request, call.job)
+        work = partial(partial(cluster_model, model) if model else cluster_rows, request, call.job)
         found = yield from with_reports(work, call.job, rpcs.CLUSTER, call.wants_reports)
         yield from clustering.write_result(found)
 

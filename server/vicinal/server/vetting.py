@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from vicinal.core.model import LocalModel
+from vicinal.core.searching import query_blocks
 from vicinal.server.registry import Registry
 from vicinal.v1.rows_pb2 import Condition
 from vicinal.values.errors import quoted
@@ -67,7 +68,7 @@ def bounded_hits(limits: Limits, model: LocalModel, request: QueryRequest, job: 
     queries = rows if asked is None else len(asked)
     most = queries * min(request.k or request.limit or rows, rows)
     if most <= limits.max_neighbors:
-        return model.query_blocks(request, job)
+        return query_blocks(model, request, job)
     if request.k and request.k < rows and not request.where:
         limits.require("max_neighbors", most, "the answer would have {} neighbors", _FEWER_NEIGHBORS)
     return _counted(limits, model, request, queries, job)
@@ -77,7 +78,7 @@ def _counted(
     limits: Limits, model: LocalModel, request: QueryRequest, queries: int, job: Job
 ) -> Iterator[Hits]:
     answered, found, has_sampled = 0, 0, queries <= _SAMPLED_QUERIES
-    for hits in model.query_blocks(request, job):
+    for hits in query_blocks(model, request, job):
         answered, found = answered + len(hits.counts), found + len(hits.distances)
         # The first queries may be unlike the rest, so their pace only prompts a fair sample.
         if not has_sampled and found * queries > limits.max_neighbors * answered:
@@ -98,7 +99,7 @@ def _least_likely(limits: Limits, model: LocalModel, request: QueryRequest, quer
     if sample.radius is not None:  # Counting further would only make the refusal slower.
         enough = 2 * limits.max_neighbors // queries + 2
         sample = replace(sample, limit=min(sample.limit or enough, enough))
-    counts = np.concatenate([hits.counts for hits in model.query_blocks(replace(sample, include=()), job)])
+    counts = np.concatenate([hits.counts for hits in query_blocks(model, replace(sample, include=()), job)])
     return _SAMPLE_MARGIN * float(np.minimum(counts, np.median(counts)).mean())
 
 

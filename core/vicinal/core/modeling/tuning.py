@@ -12,6 +12,7 @@ from vicinal.core.model import LocalModel
 from vicinal.core.modeling.curves import elbow
 from vicinal.core.modeling.folds import Folds, Split
 from vicinal.core.modeling.scoring import LabelScorer, TargetScorer, Voters
+from vicinal.core.searching import query_blocks
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric, choices_of
@@ -129,7 +130,7 @@ class _Validation:
             rows = split.held_out[some]
             values = self.model.segments.values_at(self.positions[rows])
             asked = QueryRequest(ids=rows, k=k) if split.leaves_one_out else QueryRequest(Table(values), k=k)
-            distances, neighbors = Hits.join(fitted.query_blocks(asked, self.job)).by_query(k)
+            distances, neighbors = Hits.join(query_blocks(fitted, asked, self.job)).by_query(k)
             outcomes = scorer.outcomes[split.training[neighbors]]
             yield rows, Voters(distances, outcomes, values, scorer.outcomes[rows])
 

@@ -9,15 +9,14 @@ from vicinal.core.clustering.methods import find_groups
 from vicinal.core.clustering.points import Points
 from vicinal.core.machine.threads import spans
 from vicinal.core.model import LocalModel
-from vicinal.core.queries import Queries
 from vicinal.core.stored.header import Header
 from vicinal.core.stored.records import Change, Records
 from vicinal.server import costs
 from vicinal.server.shards.clustering import FarPoints, FarValues, far_groups, require_shardable
-from vicinal.server.shards.rows import ShardedRows
+from vicinal.server.shards.rows import POSITION_BYTES, ShardedRows
 from vicinal.server.shards.shard import Shard
 from vicinal.server.store.merging import SEGMENT_BYTES, size_of
-from vicinal.values.clustering import Clustering, ClusterRequest, Method
+from vicinal.values.clustering import Clustering, Method
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.job import Job
 from vicinal.values.memory import Loan
@@ -33,8 +32,6 @@ if TYPE_CHECKING:
 
 PASSING_BYTES = 2 * SEGMENT_BYTES
 """What the front holds while rows pass through it: one part, and the shards' shares of it."""
-
-_POSITION_BYTES = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,20 +100,16 @@ class ShardedModel(LocalModel):
             return replace(self, segments=rows.derived(Shard.carry, old.snapshot, new.snapshot, job=Job()))
         return self
 
-    def cluster(self, request: ClusterRequest, job: Job) -> Clustering:
-        require_shardable(request.method)
-        job.loan.reserve(PASSING_BYTES + _POSITION_BYTES * self.segments.count, request.method.name)
-        return super().cluster(request, job)
+    def reserve_clustering(self, loan: Loan, method: Method) -> None:
+        require_shardable(method)
+        loan.reserve(PASSING_BYTES + POSITION_BYTES * self.segments.count, method.name)
 
-    def _groups(self, positions: Array, none: Points, method: Method) -> Clustering:
+    def groups(self, positions: Array, none: Points, method: Method) -> Clustering:
         values = cast(Array, FarValues(self.segments, positions))
         return find_groups(FarPoints(**vars(replace(none, values=values))), method, far_groups)
 
-    def _metric(self, choice: MetricChoice) -> Metric:
-        return _require_built_in(super()._metric(choice))
-
-    def _selecting_bytes(self, queries: Queries) -> int:
-        return 0 if queries.own is None else _POSITION_BYTES * queries.count
+    def metric_for(self, choice: MetricChoice) -> Metric:
+        return _require_built_in(super().metric_for(choice))
 
 
 def fitter(
@@ -136,8 +129,8 @@ def fitter(
     rows, columns, itemsize = layout
     cluster.require_room(whole_number("shards", shards, 1), rows * columns * itemsize)
     work = costs.projection_bytes(rows, columns) if pca else 0
-    passing = min(PASSING_BYTES, 3 * rows * (columns * itemsize + _POSITION_BYTES))
-    loan.reserve(passing + _POSITION_BYTES * rows + work, f"a sharded fit of {rows:,} × {columns:,}")
+    passing = min(PASSING_BYTES, 3 * rows * (columns * itemsize + POSITION_BYTES))
+    loan.reserve(passing + POSITION_BYTES * rows + work, f"a sharded fit of {rows:,} × {columns:,}")
     return partial(ShardedModel.spread, cluster)
 
 

@@ -23,6 +23,8 @@ from vicinal.values.where import Where
 if TYPE_CHECKING:
     from vicinal.server.shards.crew import Crew
 
+POSITION_BYTES = 24
+
 
 class ShardedRows(Segments):
     """A row's position is its sequence number. The shards keep the snapshot for as long as this lives."""
@@ -55,6 +57,9 @@ class ShardedRows(Segments):
 
     def applied(self, change: Change, job: Job) -> "ShardedRows":
         return self._derived(Shard.apply, lambda shard: (self.crew.share(change, shard),), job)
+
+    def selecting_bytes(self, own: Array | None) -> int:
+        return 0 if own is None else POSITION_BYTES * len(own)
 
     def narrowed(self, where: Where) -> Segments:
         return self.derived(Shard.narrow, checked_against(where, self.blank), job=Job()) if where else self

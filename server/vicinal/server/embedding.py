@@ -29,6 +29,7 @@ def embedded(
     store: str | Path = MEMORY,
     threads: int | None = None,
     timeout: float | None = None,
+    warm: bool = True,
     announce: Callable[[str], None] = _log.warning,
     **limits: Any,
 ) -> Iterator[Client]:
@@ -38,13 +39,15 @@ def embedded(
     `metrics` adds functions of your own, by the names that requests will give.
     `store` is a directory in which models outlast the block.
     `threads` sets the engine's thread count for the whole process. `announce` is told of any compiling.
+    Without `warm`, each kernel is loaded or compiled by the first call that needs it.
     Each limit of `vicinal serve` is an option too, such as `memory_limit="2GiB"`.
     """
     refuse_unknown({name: value for name, value in limits.items() if name not in vars(Limits())})
     guards = Guards(Limits(**limits), Access())
     if threads is not None:
         core.set_threads(whole_number("threads", threads, 1))
-    core.warm_up(announce)
+    if warm:
+        core.warm_up(announce)
     with (
         fork_guard,
         TemporaryDirectory(prefix="vicinal-") as directory,

@@ -2,12 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: serve test test-inputs lint generate api-baseline bench constraints
+.PHONY: serve test test-inputs lint generate api-baseline bench bench-wide constraints
 
 serve: $(VENV)/.has-base
 	@$(BIN)/vicinal serve
 
-test: $(VENV)/.has-test
+test: $(VENV)/.has-test $(VENV)/.has-bench
 	$(BIN)/python -m pytest
 
 # What the tests of the image, the thin client and the Node example install from, so that no test downloads.
@@ -40,6 +40,10 @@ generate: $(VENV)/.has-test
 # `make bench CASE=name` runs one case.
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(CASE)
+
+# Times every public call, through every interface, at three sizes. It takes CASE too.
+bench-wide: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.wide $(CASE)
 
 # Pins the versions that are installed.
 constraints: $(VENV)/.has-test $(VENV)/.has-lint $(VENV)/.has-bench

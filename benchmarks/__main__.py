@@ -5,7 +5,7 @@ from dataclasses import replace
 import click
 
 from benchmarks import machine, report
-from benchmarks.harness import Figure, Skipped, WrongAnswer
+from benchmarks.harness import Figure, Skipped, WrongAnswer, starting_with
 
 
 @click.command()
@@ -23,10 +23,7 @@ def main(prefixes: tuple[str, ...], only_list: bool, avx2: bool, write: bool) ->
     from benchmarks.cases import CASES
 
     offered = [case for case in CASES if case.avx2 or not avx2]
-    for prefix in prefixes:
-        if not any(case.name.startswith(prefix) for case in offered):
-            raise click.UsageError(f"no case starts with {prefix!r}: --list shows them")
-    chosen = [case for case in offered if case.name.startswith(prefixes or "")]
+    chosen = starting_with(prefixes, {case.name: case for case in offered})
     if only_list:
         print(*(case.name for case in chosen), sep="\n")
         return
@@ -46,7 +43,8 @@ def main(prefixes: tuple[str, ...], only_list: bool, avx2: bool, write: bool) ->
             raise click.ClickException(f"wrong answer in {case.name}: {fault}") from None
     if write:
         rows = [report.cells(*result) for result in results]
-        report.write("avx2" if avx2 else "figures", setting, rows, [case.name for case in offered])
+        section = report.Section(report.PAGE, "avx2" if avx2 else "figures", setting)
+        report.write(section, rows, [case.name for case in offered])
     if missed := [name for name, figure in results if not figure.met]:
         raise click.ClickException(f"missed {len(missed)} of {len(results)} targets: {', '.join(missed)}")
 

@@ -21,6 +21,7 @@ class BareClient:
         self._search: Any = channel.unary_unary("/Bare/Search")
         self._upload: Any = channel.stream_unary("/Bare/Upload")
         self._download: Any = channel.unary_stream("/Bare/Download")
+        self._swap: Any = channel.unary_unary("/Bare/Swap")
 
     def echo(self, query: Array) -> bytes:
         return bytes(self._echo(query.tobytes()))
@@ -37,6 +38,15 @@ class BareClient:
         """Ask for `size` bytes, and return how many arrived."""
         return sum(map(len, self._download(b"%d" % size)))
 
+    def round_trip(self, sent: int, received: int) -> None:
+        """Move that many bytes each way: in one call if they fit a message, and else in streams."""
+        if sent > MESSAGE_BYTES:
+            self.upload(np.zeros(sent, "u1"))
+        if received > MESSAGE_BYTES:
+            self.download(received)
+        if max(sent, received) <= MESSAGE_BYTES:
+            self._swap(received.to_bytes(4) + bytes(sent))
+
 
 def _messages(array: Array) -> Iterator[bytes]:
     cells = array.reshape(-1).view(np.uint8)
@@ -52,6 +62,7 @@ def serve(with_faiss: bool) -> None:
         index = peers.flat_index(datasets.embeddings().rows, Metric("cosine"))
     handlers: dict[str, Any] = {
         "Echo": grpc.unary_unary_rpc_method_handler(lambda request, _: request),
+        "Swap": grpc.unary_unary_rpc_method_handler(lambda request, _: bytes(int.from_bytes(request[:4]))),
         "Search": grpc.unary_unary_rpc_method_handler(search),
         "Upload": grpc.stream_unary_rpc_method_handler(lambda parts, _: b"%d" % sum(map(len, parts))),
         "Download": grpc.unary_stream_rpc_method_handler(

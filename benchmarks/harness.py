@@ -2,15 +2,20 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+import tracemalloc
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
+
+import click
 
 PAUSE = 0.2
 """Seconds between two libraries' turns: the idle threads of the one before spin for a while."""
 TURN = 0.1
 """A turn repeats a short call for this many seconds."""
 ROUNDS = 3
+
+_Case = TypeVar("_Case")
 
 
 class Skipped(Exception):
@@ -68,13 +73,14 @@ class Case:
 
 @dataclass(frozen=True)
 class Side:
-    """One way of doing the work."""
+    """One way of doing the work. `reset` comes before each call, and is not timed."""
 
     name: str
     call: Callable[[], Any]
+    reset: Callable[[], object] = lambda: None
 
 
-@dataclass
+@dataclass(eq=False)
 class Timing:
     """A side's fastest call, and its last answer."""
 
@@ -82,13 +88,19 @@ class Timing:
     seconds: float = math.inf
     answer: Any = None
 
-    def take_turn(self) -> None:
-        time.sleep(PAUSE)
-        end = time.perf_counter() + TURN
-        while (start := time.perf_counter()) < end:
-            answer = self.side.call()
-            self.seconds = min(self.seconds, time.perf_counter() - start)
-            self.answer = answer  # Only now, so that freeing the one before is not timed.
+    def take_turn(self, pause: float = PAUSE, turn: float = TURN) -> None:
+        time.sleep(pause)
+        end = time.perf_counter() + turn
+        self.call_once()
+        while time.perf_counter() < end:
+            self.call_once()
+
+    def call_once(self) -> None:
+        self.side.reset()
+        start = time.perf_counter()
+        answer = self.side.call()
+        self.seconds = min(self.seconds, time.perf_counter() - start)
+        self.answer = answer  # Only now, so that freeing the one before is not timed.
 
 
 def alternate(*sides: Side) -> list[Timing]:
@@ -101,18 +113,40 @@ def alternate(*sides: Side) -> list[Timing]:
 
 
 def race(ours: Callable[[], Any], peers: Sequence[Side]) -> tuple[Timing, Timing]:
-    """Time our call and the fastest of the peers. One that takes 1.5 times as long as another drops out."""
+    """Time our call and the fastest of the peers."""
     own, rivals = Timing(Side("Vicinal", ours)), [Timing(peer) for peer in peers]
     for _ in range(1 + ROUNDS):
         for timing in (own, *rivals):
             timing.take_turn()
-        rivals.sort(key=lambda rival: rival.seconds)
-        rivals = [rival for rival in rivals if rival.seconds < 1.5 * rivals[0].seconds]
+        rivals = contenders(rivals)
     return own, rivals[0]
+
+
+def contenders(rivals: Sequence[Timing]) -> list[Timing]:
+    """Fastest first, without any that takes 1.5 times as long as another."""
+    ranked = sorted(rivals, key=lambda rival: rival.seconds)
+    return [rival for rival in ranked if rival.seconds < 1.5 * ranked[0].seconds]
+
+
+def traced(call: Callable[[], Any]) -> tuple[Any, int, int]:
+    """A call's answer, the bytes that it leaves allocated, and its peak. NumPy and numba are both traced."""
+    tracemalloc.start()
+    try:
+        answer = call()
+        return answer, *tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
 
 
 def speedup(work: str, ours: Timing, peer: Timing, times: float) -> Figure:
     return Figure(work, ours.seconds, peer.side.name, peer.seconds, Target("faster", times))
+
+
+def starting_with(prefixes: tuple[str, ...], cases: Mapping[str, _Case]) -> list[_Case]:
+    for prefix in prefixes:
+        if not any(name.startswith(prefix) for name in cases):
+            raise click.UsageError(f"no case starts with {prefix!r}: --list shows them")
+    return [case for name, case in cases.items() if name.startswith(prefixes or "")]
 
 
 def require(holds: object, fault: str) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.harness import Figure, Target
@@ -30,32 +31,50 @@ def cells(case: str, figure: Figure) -> Row:
         case other:
             result, target = f"{baseline / ours:.2f}× as fast", f"≥ {other.limit:.3g}×" if other else ""
     verdict = "" if figure.target is None else "met" if figure.met else "MISSED"
-    amounts = (
-        _seconds(value) if figure.unit == "seconds" else f"{value / 1e6:.1f} MB" for value in (ours, baseline)
-    )
+    amounts = map(seconds if figure.unit == "seconds" else megabytes, (ours, baseline))
     return (case, figure.work, *amounts, result, target, verdict, figure.against)
 
 
-def _seconds(value: float) -> str:
+def seconds(value: float) -> str:
     return f"{value:.2f} s" if value >= 0.9995 else f"{value * 1000:.3g} ms"
 
 
-def write(section: str, setting: Sequence[str], rows: Sequence[Row], cases: Sequence[str]) -> None:
-    """Put the rows in the page's `section`, in the order of `cases`.
+def megabytes(value: float) -> str:
+    return f"{value / 1e6:.1f} MB"
 
-    The other cases keep their rows if they were measured in the same setting.
-    """
-    between = re.compile(f"(?<=<!-- {section} -->\n).*(?=<!-- /{section} -->)", re.DOTALL)
-    page, facts = PAGE.read_text(encoding="utf-8"), "\n".join(f"- {fact}" for fact in setting)
-    [old] = between.findall(page)
-    others = set(cases) - {row[0] for row in rows} if old.startswith(facts) else set()
-    kept = [row for text in old.splitlines() if (row := tuple(text[2:-2].split(" | ")))[0] in others]
-    rows = sorted([*kept, *rows], key=lambda row: cases.index(row[0]))
-    chart = PAGE.with_name(f"benchmarks-{section}.svg")
+
+@dataclass(frozen=True)
+class Section:
+    """A marked part of a page, which holds a table of figures and the setting they were measured in."""
+
+    page: Path
+    name: str
+    setting: Sequence[str]
+
+    def merged(self, rows: Sequence[Row], cases: Sequence[str]) -> list[Row]:
+        """The rows in the order of `cases`. The other cases keep theirs if the setting is the same."""
+        [old] = self._between().findall(self.page.read_text(encoding="utf-8"))
+        others = set(cases) - {row[0] for row in rows} if old.startswith(self._facts()) else set()
+        kept = [row for text in old.splitlines() if (row := tuple(text[2:-2].split(" | ")))[0] in others]
+        return sorted([*kept, *rows], key=lambda row: cases.index(row[0]))
+
+    def write(self, headings: Row, rows: Sequence[Row], *above: str) -> None:
+        table = "".join(f"| {' | '.join(row)} |\n" for row in (headings, ["---"] * len(headings), *rows))
+        text = "\n\n".join([self._facts(), *above, table])
+        page = self._between().sub(lambda _: text, self.page.read_text(encoding="utf-8"))
+        self.page.write_text(page, encoding="utf-8")
+
+    def _between(self) -> re.Pattern[str]:
+        return re.compile(f"(?<=<!-- {self.name} -->\n).*(?=<!-- /{self.name} -->)", re.DOTALL)
+
+    def _facts(self) -> str:
+        return "\n".join(f"- {fact}" for fact in self.setting)
+
+
+def write(section: Section, rows: Sequence[Row], cases: Sequence[str]) -> None:
+    rows, chart = section.merged(rows, cases), section.page.with_name(f"benchmarks-{section.name}.svg")
     _draw(chart, [row for row in rows if row[4].endswith("as fast")])
-    table = "\n".join(f"| {' | '.join(row)} |" for row in (HEADINGS, ["---"] * len(HEADINGS), *rows))
-    text = f"{facts}\n\n![How many times as fast as each peer]({chart.name})\n\n{table}\n"
-    PAGE.write_text(between.sub(lambda _: text, page), encoding="utf-8")
+    section.write(HEADINGS, rows, f"![How many times as fast as each peer]({chart.name})")
 
 
 def _number_in(text: str) -> float:

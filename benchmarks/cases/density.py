@@ -11,8 +11,7 @@ from sklearn.cluster import DBSCAN
 
 import vicinal.core as core
 from benchmarks import datasets, servers
-from benchmarks.cases.resources import traced
-from benchmarks.harness import Case, Figure, Side, Target, alternate, race, require, speedup
+from benchmarks.harness import Case, Figure, Side, Target, alternate, race, require, speedup, traced
 from vicinal.core.clustering.density.hdbscan import stable_groups
 from vicinal.core.clustering.merges import Edges, linkage_matrix
 from vicinal.core.clustering.numbering import by_first_appearance
@@ -117,7 +116,7 @@ CASES = [
     Case("dbscan/2/2M", partial(against_grid, 2_000_000, (0.03, 0.3))),
     Case("dbscan/served", through_the_client),
     *(
-        Case(f"{method}/{columns}", partial(against_spanning_tree, method, count, columns, times))
+        Case(f"tree/{method}/{columns}", partial(against_spanning_tree, method, count, columns, times))
         for method in TREE_METHODS
         for count, columns, times in ((20_000, 64, 3), (200_000, 2, 1))
     ),

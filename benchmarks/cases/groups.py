@@ -17,8 +17,7 @@ from sklearn.metrics import pairwise_distances
 import vicinal.core as core
 from benchmarks import datasets, servers
 from benchmarks.cases.pairwise import METRICS
-from benchmarks.cases.resources import traced
-from benchmarks.harness import Case, Figure, Side, Target, alternate, race, require, speedup
+from benchmarks.harness import Case, Figure, Side, Target, alternate, race, require, speedup, traced
 from benchmarks.machine import THREADS
 from vicinal.values.table import Array
 

@@ -1,7 +1,6 @@
 """The time that a fit takes, the memory that fits and searches take, and how they grow."""
 
-import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import vicinal.core as core
 from benchmarks import datasets, peers
 from benchmarks.checks import Judge
-from benchmarks.harness import Case, Figure, Side, Target, alternate
+from benchmarks.harness import Case, Figure, Side, Target, alternate, traced
 from benchmarks.peers import K
 from benchmarks.search import EUCLIDEAN, fit
 
@@ -34,16 +33,6 @@ def growth() -> Iterator[Figure]:
     for many, few in (fits, searches):
         work = f"{many.side.name} of 1,000,000 × 128"
         yield Figure(work, many.seconds, "the same of 100,000 rows", few.seconds, Target("within", 10))
-
-
-def traced(call: Callable[[], Any]) -> tuple[Any, int, int]:
-    """A call's answer, the bytes that it leaves allocated, and its peak. NumPy and numba are both traced."""
-    tracemalloc.start()
-    try:
-        answer = call()
-        return answer, *tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
 
 
 def model_memory(columns: int, dtype: str, standardize: bool) -> Iterator[Figure]:

@@ -1,8 +1,14 @@
 """Seeded rows of kinds and widths that the other benchmarks do not have."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
 import numpy as np
 
 from benchmarks.datasets import Data
+from benchmarks.search import title
+from vicinal.values.metric import Metric
 from vicinal.values.table import Array
 
 QUERIES = 200
@@ -43,3 +49,51 @@ def mostly_zeros(rows: int, columns: int) -> Data:
 
 def booleans(rows: int, columns: int) -> Data:
     return _split("booleans", random().random((QUERIES + rows, columns), np.float32) < 0.3)
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Rows of one kind and width, and the metric that they are measured by."""
+
+    source: Callable[[int, int], Data]
+    columns: int
+    metric: Metric
+
+    def data(self, rows: int) -> Data:
+        data = self.source(rows, self.columns)
+        return replace(data, name=f"{title(self.metric)}, {data.name}")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"metric": self.metric.name, "p": self.metric.p}
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The same for an estimator."""
+        return self.options | {"p": self.metric.p or 2}
+
+
+KINDS = {
+    "vectors": Kind(vectors, 97, Metric("euclidean")),
+    "zeros": Kind(mostly_zeros, 301, Metric("cosine")),
+    "counts": Kind(counts, 43, Metric("manhattan")),
+    "booleans": Kind(booleans, 167, Metric("hamming")),
+    "narrow": Kind(measurements, 5, Metric("chebyshev")),
+    "table": Kind(measurements, 23, Metric("euclidean")),
+    "canberra": Kind(counts, 19, Metric("canberra")),
+    "minkowski": Kind(measurements, 11, Metric("minkowski", 3)),
+}
+
+
+def names(count: int, prefix: str) -> list[str]:
+    """Distinct texts, in no order."""
+    return [f"{prefix}-{number}" for number in random().permutation(count).tolist()]
+
+
+def choices(count: int, distinct: int, prefix: str) -> list[str]:
+    """Item i is text number i % distinct."""
+    return [f"{prefix} {number % distinct}" for number in range(count)]
+
+
+def columns_of(rows: Array) -> dict[str, Array]:
+    return {f"feature {place}": column.copy() for place, column in enumerate(rows.T)}

@@ -18,6 +18,7 @@ import pytest
 
 from vicinal.client import Client, InvalidInput, LimitExceeded, ModelUnavailable, NotFound, VicinalError
 from vicinal.server import embedded
+from vicinal.server.building import Builder
 from vicinal.v1.arrays_pb2 import Matrix
 from vicinal.v1.rows_pb2 import UpsertRequest
 from vicinal.v1.service_pb2 import DropModelRequest, FitRequest, QueryRequest
@@ -204,6 +205,16 @@ def test_a_model_that_grew_by_upserts_loads_within_the_same_memory(tmp_path):
             client.fit("at once", np.tile(rows, (41, 1)))
     with embedded(store=tmp_path, memory_limit="620MiB") as client:
         assert client.model("m").query(rows[7] + 40, 1).ids.tolist() == [[100_007]]
+
+
+def test_a_follower_takes_in_an_upsert_that_it_could_not_index_at_once(tmp_path, monkeypatch):
+    rows = np.random.default_rng(0).random((60_000, 128), np.float32)
+    with embedded(store=tmp_path) as writer, embedded(store=tmp_path, memory_limit="480MiB") as follower:
+        written, followed = writer.fit("m", rows[:10]), follower.model("m")
+        monkeypatch.setattr(Builder, "load", None)  # Starting over would hide the refusal.
+        written.upsert(rows[10:])
+        assert follower.models()[0].rows == len(rows)
+        assert followed.query(rows[[7, 59_007]], 1).ids.tolist() == [[7], [59_007]]
 
 
 def test_two_servers_follow_each_other_and_a_copy_is_a_backup(tmp_path):

@@ -83,16 +83,20 @@ class Builder:
                     raise
             else:
                 return self._restored(folder, header, parts, job)
-        return self._restored_piecemeal(folder, header, parts)
+            empty = LocalModel.restore(header, [], job)
+        return self.extended(empty, folder, parts)
 
     def extended(self, model: LocalModel, folder: Folder, parts: Sequence[Part]) -> LocalModel:
+        """In small pieces: rows that came by upserts may fit only so, however their parts have merged."""
         header = model.header()
         for part in parts:
-            with self.job() as job:
-                self._reserve(job, header, part.rows, part.size)
-                for change in _read(folder, header, part):
-                    model = model.applied(change, job)
-                costs.hold(job.loan, model)
+            with self.job() as reading:
+                reading.loan.reserve(part.size, "reading a model's rows", lasting=True)
+                for change in resized(_read(folder, header, part), _PIECE_BYTES):
+                    with self.job() as job:
+                        self._reserve(job, header, len(change), 0)
+                        model = model.applied(change, job)
+                    costs.hold(reading.loan, model)
         return model
 
     def compacted(self, model: LocalModel) -> LocalModel:
@@ -107,10 +111,10 @@ class Builder:
 
     def has_lost_shards(self, model: LocalModel | None) -> bool:
         """Asking also tells the cluster which shards are still in use."""
-        assert self.cluster is not None
-        crew = model.segments.crew if isinstance(model, ShardedModel) else None
-        self.cluster.tend(crew)
-        return crew is not None and bool(crew.missing)
+        if self.cluster is None or not isinstance(model, ShardedModel):
+            return False
+        self.cluster.tend(model.segments.crew)
+        return bool(model.segments.crew.missing)
 
     def mend(self, model: ShardedModel, folder: Folder, parts: Sequence[Part]) -> None:
         with self.job() as job:

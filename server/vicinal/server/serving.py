@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from vicinal import core
 from vicinal.server import plugins
 from vicinal.server.admin import AdminServer
+from vicinal.server.allocator import share_one_heap
 from vicinal.server.grpc_server import GrpcServer
 from vicinal.server.guards import Guards
 from vicinal.server.logs import start_logging
@@ -24,6 +25,7 @@ _log = logging.getLogger(__name__)
 
 def serve(settings: Settings) -> None:
     """Run a server until SIGTERM or SIGINT, then let its calls finish. Call this from the main thread."""
+    share_one_heap()
     start_logging(settings.log_format, settings.log_level)
     address, admin_address = settings.address(), settings.admin_address()
     guards, tls = Guards(settings.limits, settings.access()), settings.tls()

@@ -42,7 +42,8 @@ class Server:
         return self.registry.drop(name, request_id)
 
     def history(self, name):
-        return self.registry._history(name)
+        with self.registry._names.using(name) as history:
+            return history
 
     def tidy(self, name):
         """Merge, and checkpoint without the wait."""

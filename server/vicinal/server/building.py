@@ -138,20 +138,6 @@ class Builder:
         costs.hold(job.loan, model)
         return model
 
-    def _restored_piecemeal(self, folder: Folder, header: Header, parts: Sequence[Part]) -> LocalModel:
-        """A model that grew by upserts may fit only as it came, however its parts have merged since."""
-        with self.job() as job:
-            model = LocalModel.restore(header, [], job)
-        for part in parts:
-            with self.job() as reading:
-                reading.loan.reserve(part.size, "reading a model's rows", lasting=True)
-                for change in resized(_read(folder, header, part), _PIECE_BYTES):
-                    with self.job() as job:
-                        self._reserve(job, header, len(change), 0)
-                        model = model.applied(change, job)
-                    costs.hold(reading.loan, model)
-        return model
-
     def _reserve(self, job: Job, header: Header, rows: int, size: int) -> None:
         projection, itemsize = header.projection(), np.dtype(header.cell_type).itemsize
         work = costs.fit_bytes(rows, header.columns, itemsize, projection.asked if projection else None)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from time import monotonic
+from weakref import WeakKeyDictionary
 
 from vicinal.server.history import History
 from vicinal.values.errors import Cancelled, VicinalError
@@ -30,7 +31,7 @@ class Chore:
         self._name, self._seconds, self._work, self._histories = name, seconds, work, histories
         self._pause_after_failure = pause_after_failure
         self._under_way: dict[History, int] = {}
-        self._failures: dict[History, tuple[str, float]] = {}
+        self._failures = WeakKeyDictionary[History, tuple[str, float]]()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._repeat, name=f"vicinal-{name}", daemon=True)
         self._thread.start()

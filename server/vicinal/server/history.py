@@ -37,14 +37,22 @@ class History(Follower):
 
     @property
     def needs_chores(self) -> bool:
-        """A name that was dropped costs nothing until it is asked for."""
         return self.state.in_use or (self.tidier is not None and self.tidier.has_work)
+
+    def settled_drop(self) -> int | None:
+        """The number of its last entry, if it has no model and nothing is left to do for it."""
+        if self.needs_chores or not self._lock.acquire(blocking=False):
+            return None
+        try:
+            return self.log.manifest.number if self.is_in_step and not self.needs_chores else None
+        finally:
+            self._lock.release()
 
     def start(self) -> None:
         """Whatever was writing when a server last stopped is taken to be dead."""
         super().start()
         if self.tidier is not None and self.state.problem is None:
-            self.tidier.note_strays()
+            self.tidier.survey()
 
     def require_free(self, state: State, request_id: str) -> None:
         if state.in_use and request_id not in self.log.manifest.receipts:

@@ -3,8 +3,7 @@
 import logging
 import math
 import secrets
-import threading
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from time import monotonic
 
@@ -13,8 +12,8 @@ from vicinal.server.building import Builder
 from vicinal.server.chores import Chore
 from vicinal.server.following import POLL_SECONDS, State, no_such_model
 from vicinal.server.history import History, Plan, Write
+from vicinal.server.names import Names
 from vicinal.server.store.folder import folder_name
-from vicinal.server.store.log import MemoryLog
 from vicinal.server.store.manifest import Receipt
 from vicinal.server.store.objects import StoreFailed
 from vicinal.server.store.opening import Store
@@ -27,7 +26,9 @@ from vicinal.wire.status import UnknownVersion
 _COMPACT_SECONDS = 0.1
 _MEND_SECONDS = 0.1
 _TIDY_SECONDS = 0.5
+_LET_GO_SECONDS = 1
 _LIST_SECONDS = 2
+_PAUSE_FOR_EACH_LISTED = 0.0001  # Dropped names are listed too, and have no limit.
 
 _log = logging.getLogger(__name__)
 
@@ -37,20 +38,22 @@ class Registry:
 
     def __init__(self, store: Store | None, builder: Builder) -> None:
         self._store, self._builder = store, builder
-        self._histories: dict[str, History] = {}  # A name outlives a drop, so that versions never restart.
-        self._adding = threading.Lock()
+        self._names = Names(store, builder)
         self._chores: list[Chore] = []
         self._next_listing = monotonic() + _LIST_SECONDS
 
     def load(self) -> None:
         """Read the store. A model that cannot be loaded is unavailable, and stops no other."""
         for name in self._store.model_names() if self._store else ():
-            self._history(name).start()
+            with self._names.using(name) as history:
+                history.start()
+            self._names.let_go_if_dropped(history)
 
     def start_chores(self) -> None:
         self._chores.append(Chore("compacting", _COMPACT_SECONDS, History.compact, self._active))
+        self._chores.append(Chore("letting go", _LET_GO_SECONDS, self._names.let_go_if_dropped, self._all))
         if self._builder.cluster is not None:
-            self._chores.append(Chore("mending", _MEND_SECONDS, History.mend, self._all))
+            self._chores.append(Chore("mending", _MEND_SECONDS, History.mend, self._to_mend))
         if self._store is not None:
             self._chores.append(Chore("following", POLL_SECONDS, History.poll, self._followed_and_new, 0))
             self._chores.append(Chore("tidying", _TIDY_SECONDS, History.tidy, self._active))
@@ -61,7 +64,7 @@ class Registry:
             chore.stop()
 
     def get(self, name: str, min_version: int = 0) -> LocalModel:
-        history = self._histories.get(name)
+        history = self._names.held(name)
         state = history.recent() if history else State()
         if state.model is None or state.version < min_version:
             state = self._latest(name)
@@ -78,7 +81,8 @@ class Registry:
         with suppress(StoreFailed):
             for name in self._store.model_names() if self._store else ():
                 with suppress(Unavailable):
-                    self._latest(name)
+                    if not self._names.is_still_dropped(name):
+                        self._latest(name)
         return self.describe_held()
 
     def describe_held(self) -> list[ModelInfo]:
@@ -100,35 +104,36 @@ class Registry:
     def require_free(self, name: str, replace: bool, request_id: str) -> None:
         """What can be refused before a fit's rows are received."""
         checked_request_id(request_id)
-        if (history := self._known(name)) and not replace:
-            with history.caught_up() as state:
+        if self._names.was_written(name) and not replace:
+            with self._names.using(name) as history, history.caught_up() as state:
                 history.require_free(state, request_id)
 
     def receipt(self, name: str, request_id: str) -> Receipt | None:
         """What a write did, if it has been applied."""
-        if (history := self._known(name)) is None:
+        if not self._names.was_written(name):
             return None
-        with history.caught_up():
+        with self._names.using(name) as history, history.caught_up():
             return history.log.manifest.receipts.get(request_id)
 
     def put(self, name: str, model: LocalModel, replace: bool, request_id: str, job: Job) -> int:
         """Store and publish a model, and return its version."""
-        history = self._history(model_name(name))
-        version, info = history.put(model, replace, _or_new(request_id), job).version, model.info()
-        _log.info("fitted %r, version %d: %d rows, %d columns", name, version, info.rows, info.columns)
-        self._free_room(history)
+        with self._names.using(model_name(name)) as history:
+            version, info = history.put(model, replace, _or_new(request_id), job).version, model.info()
+            _log.info("fitted %r, version %d: %d rows, %d columns", name, version, info.rows, info.columns)
+            self._free_room(history)
         return version
 
     def write(self, name: str, plan: Plan, request_id: str) -> Receipt:
-        return self._existing(name).write(Write(plan, _or_new(request_id)))
+        with self._existing(name) as history:
+            return history.write(Write(plan, _or_new(request_id)))
 
     def drop(self, name: str, request_id: str) -> int:
         """Remove a model, and return the name's new version."""
-        history = self._nameless(name) or self._existing(name)
-        drop = partial(history.drop, _or_new(request_id))
-        version = (self._store.with_spare_room(drop) if self._store else drop()).version
-        _log.info("dropped %r", name)
-        self._free_room(history)
+        with self._nameless(name) or self._existing(name) as history:
+            drop = partial(history.drop, _or_new(request_id))
+            version = (self._store.with_spare_room(drop) if self._store else drop()).version
+            _log.info("dropped %r", name)
+            self._free_room(history)
         return version
 
     def _free_room(self, history: History) -> None:
@@ -139,7 +144,12 @@ class Registry:
                 self._store.keep_spare_room()
 
     def _all(self) -> list[History]:
-        return list(self._histories.values())
+        return self._names.all_held()
+
+    def _to_mend(self) -> list[History]:
+        assert self._builder.cluster is not None
+        self._builder.cluster.free_forsaken()
+        return self._all()
 
     def _active(self) -> list[History]:
         return [history for history in self._all() if history.needs_chores]
@@ -151,41 +161,31 @@ class Registry:
         """Another server's new model is loaded unasked, so that it is here should the store go down."""
         if self._store is not None and monotonic() > self._next_listing:
             self._next_listing = math.inf  # One thread is enough to wait for it.
+            listed = []
             with suppress(StoreFailed):
-                for name in self._store.model_names():
-                    self._history(name)
-            self._next_listing = monotonic() + _LIST_SECONDS
+                listed = self._store.model_names()
+            for name in listed:
+                self._names.hold_if_new(name)
+            self._next_listing = monotonic() + _LIST_SECONDS + _PAUSE_FOR_EACH_LISTED * len(listed)
         return self._followed()
 
-    def _history(self, name: str) -> History:
-        with self._adding:
-            if name not in self._histories:
-                log = self._store.log(name) if self._store else MemoryLog(name)
-                self._histories[name] = History(log, self._builder)
-            return self._histories[name]
-
-    def _known(self, name: str) -> History | None:
-        """Asking about a name that was never written leaves nothing behind."""
-        is_known = name in self._histories or (model_name(name) and self._store and self._store.has(name))
-        return self._history(name) if is_known else None
-
-    def _existing(self, name: str) -> History:
-        if (history := self._known(name)) is None:
+    def _existing(self, name: str) -> AbstractContextManager[History]:
+        if not self._names.was_written(name):
             raise no_such_model(name)
-        return history
+        return self._names.using(name)
 
-    def _nameless(self, folder: str) -> History | None:
+    def _nameless(self, folder: str) -> AbstractContextManager[History] | None:
         """Its name may have come to light since it was listed, and its folder then belongs to that."""
         if self._store is not None and folder in self._store.nameless:
             self._store.model_names()
             if folder in self._store.nameless:
-                return History(self._store.nameless_log(folder), self._builder)
+                return nullcontext(History(self._store.nameless_log(folder), self._builder))
         return None
 
     def _latest(self, name: str) -> State:
-        if (history := self._known(name)) is None:
+        if not self._names.was_written(name):
             return State()
-        with history.caught_up() as state:
+        with self._names.using(name) as history, history.caught_up() as state:
             return state
 
 

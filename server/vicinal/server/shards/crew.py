@@ -51,14 +51,16 @@ class Cluster:
         self.tend(crew)
         return crew
 
-    def tend(self, crew: "Crew | None") -> None:
-        """Call it often for each name, with its model's crew. It frees whatever is no longer used."""
+    def tend(self, crew: "Crew") -> None:
+        """Call it often for each crew that is in use."""
+        with self._tending:
+            crew.free_unused()
+            self._last_tended[crew] = monotonic()
+
+    def free_forsaken(self) -> None:
+        """A failed call's traceback can keep a dropped model alive in a cycle, and its actors with it."""
         with self._tending:
             now = monotonic()
-            if crew is not None:
-                crew.free_unused()
-                self._last_tended[crew] = now
-            # A failed call's traceback can keep a dropped model alive in a cycle, and its actors with it.
             if now > min(self._last_tended.values(), default=now) + _FORSAKEN_SECONDS:
                 self._last_tended.update(dict.fromkeys(self._last_tended, now))
                 gc.collect()

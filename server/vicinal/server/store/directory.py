@@ -11,6 +11,7 @@ import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from vicinal.server.store.objects import Buffer, StoreFailed, StoreFull
 _INCOMING = "incoming"
 _TEMPORARY = re.compile(r"[0-9a-f]{32}\.partial")
 _ABANDONED_SECONDS = 60
+_REMEMBERED_FOLDERS = 1024  # One that is forgotten only costs another sync.
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -28,7 +30,7 @@ class Directory:
 
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
-        self._durable_folders = {self._root}
+        self._prepare = lru_cache(_REMEMBERED_FOLDERS)(self._make_durable)
         with self._explained("open", ""):
             _make_folders(self._root)
             self._prepare(self._root / _INCOMING)
@@ -81,14 +83,13 @@ class Directory:
     def locate(self, key: str) -> str:
         return str(self._root / key)
 
-    def _prepare(self, folder: Path) -> None:
+    def _make_durable(self, folder: Path) -> None:
         """A folder that exists is synced too, since the process that made it may not have lived to."""
-        if folder not in self._durable_folders:
+        if folder != self._root:
             self._prepare(folder.parent)
             with suppress(FileExistsError):
                 os.mkdir(folder, 0o700)
             _sync_folder(folder.parent)
-            self._durable_folders.add(folder)
 
     def _delete_abandoned(self) -> None:
         """Were its writer alive after all, that write would fail and change nothing."""

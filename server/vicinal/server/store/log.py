@@ -37,6 +37,11 @@ class Log:
     def floor(self) -> int:
         return max(self.folder.numbers(CHECKPOINTS).values(), default=0)
 
+    def ends_at(self, number: int) -> bool:
+        with suppress(Damaged):
+            return self._entry(number + 1) is None and self.floor() <= number
+        return False
+
     def refresh(self) -> list[Entry] | None:
         """Take in what others have committed. Returns their entries, or None if it had to start over."""
         number = self.manifest.number

@@ -53,7 +53,6 @@ class Tidier:
             waiting, self._waiting = self._waiting, None
             self._publish(waiting)
         if monotonic() >= self._next_sweep:
-            self._floor = self._log.floor()
             self._sweep()
         try:
             if run := due_for_merging(self._log.manifest.parts.copy()):
@@ -67,15 +66,16 @@ class Tidier:
         """Checkpoint without the wait. After a fit or a drop, no server has anything to gain from it."""
         self._publish(self._capture())
 
-    def note_strays(self) -> None:
-        """The next sweep takes the segments that no entry names now, if none names them by then."""
+    def survey(self) -> None:
+        """Find the floor, and the segments that no entry names. The next sweep takes those that stay so."""
+        self._floor = self._log.floor()
         named = {part.key for part in (*self._log.manifest.parts, *self._log.retired.copy())}
         self._strays = self._folder.numbers(SEGMENTS).keys() - named
 
     def _sweep(self) -> None:
         """Free the segments that a dead writer left. The fence stops a live one from committing them."""
         earlier = self._strays
-        self.note_strays()
+        self.survey()
         if earlier & self._strays:
             with self._caught_up():
                 if self._log.manifest.damage is None:

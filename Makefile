@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: serve test test-inputs lint generate api-baseline bench bench-wide constraints
+.PHONY: serve test test-inputs lint generate api-baseline bench bench-wide constraints soak
 
 serve: $(VENV)/.has-base
 	@$(BIN)/vicinal serve
@@ -44,6 +44,11 @@ bench: $(VENV)/.has-bench
 # Times every public call, through every interface, at three sizes. It takes CASE too.
 bench-wide: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.wide $(CASE)
+
+# Mixed load against one server. `make soak MINUTES=5` is shorter.
+MINUTES ?= 60
+soak: $(VENV)/.has-test
+	$(BIN)/python -m soak --minutes $(MINUTES)
 
 # Pins the versions that are installed.
 constraints: $(VENV)/.has-test $(VENV)/.has-lint $(VENV)/.has-bench

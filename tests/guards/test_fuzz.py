@@ -6,31 +6,17 @@ from functools import partial
 import grpc
 import numpy as np
 import pytest
-from google.protobuf.descriptor import FieldDescriptor as Field
 from google.protobuf.message_factory import GetMessageClass
 
 from tests.guards.waiting import eventually
+from tests.mutations import damaged, mutate
 from vicinal.client import Client
-from vicinal.values.clustering import METHODS
-from vicinal.values.metric import METRIC_NAMES
 from vicinal.wire import rpcs
 from vicinal.wire.status import REASON_KEY
 
 CALLS = 400
 ROWS = np.arange(24.0).reshape(12, 2) ** 2
 LABELS = list("ab") * 6
-INTEGERS = [0, 1, 1, 2, 2, 3, 5, 12, 13, -1, 2**31, 10**12, 2**63 - 1, -(2**63), 2**64 - 1]
-FLOATS = [0.0, -0.0, 0.5, 1.0, 2.0, 30.0, -1.0, 5e-324, 1e308, -1e308, np.inf, -np.inf, np.nan]
-WORDS = ["", "a", "id", "t", "é\n\0", "x" * 300, "labels", "targets", "tags", "loo", "distance", "random"]
-WORDS_FOR = {
-    "model": ["classes", "numbers", "emptied", "new", "../up"],
-    "metric": METRIC_NAMES,
-    "metrics": METRIC_NAMES,
-    "method": list(METHODS),
-    "operator": ["in", "not", "gt", "lte"],
-}
-# A huge count of rounds is a valid request for a long job.
-ROUNDS = ("restarts", "max_iterations", "epochs")
 
 SOUND_CALLS = {
     "Fit": lambda client, _: client.fit("new", ROWS, labels=LABELS, tags={"t": LABELS}, replace=True),
@@ -46,44 +32,6 @@ SOUND_CALLS = {
     "GetModel": lambda _, model: model.info(),
     "DropModel": lambda client, _: client.drop("new"),
 }
-
-
-def value_for(field, draw):
-    if field.type == Field.TYPE_STRING:
-        return draw.choice(draw.choice([WORDS, *[WORDS_FOR.get(field.name, WORDS)] * 4]))
-    if field.type == Field.TYPE_BYTES:
-        return draw.randbytes(draw.choice([0, 1, 8, 16, 32, 192]))
-    choices = {Field.TYPE_BOOL: [False, True], Field.TYPE_DOUBLE: FLOATS, Field.TYPE_ENUM: range(15)}
-    return draw.choice(choices.get(field.type, [0, 1, 3, -1] if field.name in ROUNDS else INTEGERS))
-
-
-def mutate(message, draw):
-    """Clear, set or add to one field, at any depth."""
-    if not message.DESCRIPTOR.fields:
-        return
-    field = draw.choice(message.DESCRIPTOR.fields)
-    held = getattr(message, field.name)
-    try:
-        if draw.random() < 0.2:
-            message.ClearField(field.name)
-        elif field.message_type and field.is_repeated:
-            mutate(draw.choice(held) if held and draw.random() < 0.7 else held.add(), draw)
-        elif field.message_type:
-            held.SetInParent()
-            mutate(held, draw)
-        elif not field.is_repeated:
-            setattr(message, field.name, value_for(field, draw))
-        elif held and draw.random() < 0.6:
-            held[draw.randrange(len(held))] = value_for(field, draw)
-        else:
-            held.extend(value_for(field, draw) for _ in range(draw.choice([1, 2, 12])))
-    except ValueError:  # The number is outside the field's type.
-        mutate(message, draw)
-
-
-def damaged(data, draw):
-    at = draw.randrange(len(data) + 1)
-    return data[:at] + draw.randbytes(draw.randrange(3)) + data[at + draw.choice([0, 1, 1, len(data)]) :]
 
 
 class Recorded(Exception):

@@ -9,6 +9,7 @@ import trustme
 import yaml
 
 from tests.deploy.manifests import KUBERNETES, TARGETS, build, pod_templates, server_template
+from tests.docs.reader import follow
 from tests.programs import eventually, running
 
 pytestmark = [pytest.mark.needs("kube-apiserver", "etcd", "kubectl"), pytest.mark.loopback_only]
@@ -18,6 +19,12 @@ OPERATORS_KINDS = {
     "podmonitors.monitoring.coreos.com": "PodMonitor",
     "prometheusrules.monitoring.coreos.com": "PrometheusRule",
 }
+KUBECONFIG = """
+current-context: test
+contexts: [{name: test, context: {cluster: test, user: test}}]
+clusters: [{name: test, cluster: {server: "https://127.0.0.1:6443", certificate-authority: ca.pem}}]
+users: [{name: test, user: {token: test-token}}]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +33,7 @@ def kubectl(tmp_path_factory):
     authority.cert_pem.write_to_path(folder / "ca.pem")
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
     (folder / "tokens.csv").write_text("test-token,tester,1,system:masters\n")
-    (folder / "config").touch()
+    (folder / "config").write_text(KUBECONFIG)
     server = [
         "kube-apiserver",
         "--etcd-servers=http://127.0.0.1:2379",
@@ -43,8 +50,7 @@ def kubectl(tmp_path_factory):
         "--service-account-signing-key-file=server.pem",
         "--disable-admission-plugins=ServiceAccount",  # No controller is there to make the default account.
     ]
-    client = ["kubectl", "--kubeconfig=config", "--cache-dir=cache", "--server=https://127.0.0.1:6443"]
-    client += ["--certificate-authority=ca.pem", "--token=test-token", "--warnings-as-errors"]
+    client = ["kubectl", "--kubeconfig=config", "--cache-dir=cache", "--warnings-as-errors"]
 
     def run(*arguments, objects=(), check=True):
         text = yaml.safe_dump_all(objects)
@@ -60,6 +66,7 @@ def kubectl(tmp_path_factory):
         run("create", "-f-", objects=[stand_in(*each) for each in OPERATORS_KINDS.items()])
         eventually(lambda: run("get", ",".join(OPERATORS_KINDS), check=False).returncode == 0)
         run("apply", "-k", KUBERNETES / "base")
+        run.config = folder / "config"
         yield run
 
 
@@ -108,3 +115,11 @@ def test_a_misspelled_field_would_be_caught(kubectl):
     template["spec"]["enableServiceLink"] = False
     refused = kubectl("create", "--validate=strict", "-f-", objects=[pod(template)], check=False)
     assert "unknown field" in refused.stderr
+
+
+@pytest.mark.needs("node", "npm", "openssl", made=["examples/node/node_modules"])
+def test_the_manual(kubectl, tmp_path):
+    kubectl("create", "namespace", "my-app")
+    follow("deploy.md", tmp_path, KUBECONFIG=str(kubectl.config))
+    secrets = kubectl("-n", "vicinal", "get", "secrets", "-oname").stdout.split()
+    assert secrets == ["secret/vicinal-ray", "secret/vicinal-s3", "secret/vicinal-token"]

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import numpy as np
 import pytest
 
+from tests.docs.reader import follow
 from tests.programs import eventually
 from tests.replicas.fleet import NAME, STORE, fleet
 from tests.replicas.seaweed import BUCKET, ENVIRONMENT
@@ -75,6 +76,10 @@ def repeating(*steps):
             stopping.set()
         for thread in threads:
             thread.result()
+
+
+def test_the_manual(running, tmp_path):
+    follow("replicas.md", tmp_path, **ENVIRONMENT)
 
 
 def test_the_store_lets_one_of_racing_creators_win(running, monkeypatch):

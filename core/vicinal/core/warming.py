@@ -15,6 +15,7 @@ from vicinal.core.metrics.haversine import haversine
 from vicinal.core.model import LocalModel
 from vicinal.core.predicting import predict_blocks
 from vicinal.core.rows.panels import rows_of
+from vicinal.core.rows.products import centerer_for
 from vicinal.core.search.index import Paths
 from vicinal.core.search.masks import Mask
 from vicinal.core.search.nearest import shortlist_for
@@ -51,6 +52,7 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
     for dtype in CELL_TYPES:
         rows_of(np.empty((1, 1), dtype), chosen_cpu())
         adder_for(dtype, chosen_cpu())
+        centerer_for(dtype, chosen_cpu())
     for dtype in CODE_TYPES:
         sifted(Mask.full(1), np.zeros(1, dtype), np.ones(1, bool), chosen_cpu()).positions()
     for length in LENGTHS:
@@ -67,8 +69,7 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
             for method in _DENSITY_METHODS:
                 cluster_model(model, ClusterRequest(method, metric), job)
     list(predict_blocks(on_tiles, PredictRequest(rows, 2, metric=MetricChoice(haversine)), job))
-    for floats in (np.float32, np.float64):
-        LocalModel.fit(FitRequest(Table(rows.values.astype(floats)), pca=Pca(1)), job)
+    LocalModel.fit(FitRequest(rows, pca=Pca(1)), job)
     model_table(on_tree, PairwiseRequest(), job).whole()
     for name in ("average", "ward", "kmeans", "kmedoids"):
         cluster_model(on_tree, ClusterRequest(Method(name, n_clusters=2)), job)

@@ -33,9 +33,13 @@ class Rows(NamedTuple):
 
 
 def rows_of(values: Array, cpu: Cpu, scaling: Array = UNSCALED) -> Rows:
-    octets = values.view(np.uint8)
+    return Rows(octets_of(values), values.shape[1], scaling, routine(gather, cpu, values.dtype))
+
+
+def octets_of(values: Array) -> Array:
+    octets = np.ascontiguousarray(values).view(np.uint8)
     octets.flags.writeable = False  # numba would compile again for each kind of array.
-    return Rows(octets, values.shape[1], scaling, routine(gather, cpu, values.dtype))
+    return octets
 
 
 def padded(columns: Any) -> Any:

@@ -10,9 +10,8 @@ import numpy as np
 
 from vicinal.core.machine.blas import one_blas_thread
 from vicinal.core.machine.cpu import Cpu
-from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.threads import in_parallel, spans, thread_count
-from vicinal.core.rows.products import add_scatter, centered
+from vicinal.core.rows.products import scatter_about
 from vicinal.core.rows.projection import Projection
 from vicinal.core.rows.scaling import as_measured
 from vicinal.values.errors import InvalidInput
@@ -20,7 +19,7 @@ from vicinal.values.job import Job
 from vicinal.values.pca import Pca
 from vicinal.values.table import Array
 
-_CELLS_AT_ONCE, _CELLS_PER_TASK = 2**16, 2**19
+_CELLS_PER_TASK = 2**19
 _PRODUCT_CELLS_HELD = 2**22
 _SAMPLE_ROWS = 256
 _SAFE_SQUARES = (2.0**-500, 2.0**500)
@@ -71,17 +70,11 @@ def _scatter(values: Array, scaling: Array, cpu: Cpu, job: Job) -> _Scatter:
     origin = _mean(as_measured(values[:: count // _SAMPLE_ROWS + 1], scaling))
 
     def moments(some: slice) -> tuple[Array, Array]:
-        rows, sums, products = values[some], np.zeros(columns), aligned((columns, columns), np.float64)
-        products.fill(0)
-        for few in spans(len(rows), max(_CELLS_AT_ONCE // columns, 128)):
-            job.check()
-            block, block_sums = centered(rows[few], scaling, origin, cpu)
-            add_scatter(products, block, cpu)
-            sums += block_sums
-        return sums, products
+        return scatter_about(origin, values[some], scaling, cpu, job)
 
     sums, products = np.zeros(columns), np.zeros((columns, columns))
-    blocks = spans(count, max(_CELLS_PER_TASK // columns, 1024))
+    # Each block's products must be added to the rest, so wide rows go in taller blocks.
+    blocks = spans(count, max(_CELLS_PER_TASK // columns, 1024, min(8 * columns, count // 8 + 1)))
     for wave in spans(len(blocks), max(thread_count(), _PRODUCT_CELLS_HELD // products.size)):
         for block_sums, block_products in in_parallel(moments, blocks[wave], job):
             sums += block_sums

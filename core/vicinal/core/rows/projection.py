@@ -11,14 +11,14 @@ import numpy as np
 from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.threads import in_parallel, spans
-from vicinal.core.rows.products import centered, multiply_into
+from vicinal.core.rows.products import project_into
 from vicinal.core.rows.scaling import as_sent
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
 from vicinal.values.pca import Pca
 from vicinal.values.table import Array
 
-_CELLS_AT_ONCE = 2**16
+_PRODUCTS_PER_TASK = 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +39,11 @@ class Projection:
         projected = aligned((len(values), self.components), np.float64)
 
         def project(some: slice) -> None:
-            block, _ = centered(values[some], scaling, self.center, cpu)
-            if not multiply_into(projected[some], block, self.weights, cpu):
+            if not project_into(projected[some], values[some], scaling, self.center, self.weights, cpu):
                 raise InvalidInput("a principal component is too large for float64: scale the values down")
 
-        in_parallel(project, spans(len(values), max(64, _CELLS_AT_ONCE // values.shape[1])), job)
+        a_row = (values.shape[1] + 16) * (self.components + 16)
+        in_parallel(project, spans(len(values), max(64, _PRODUCTS_PER_TASK // a_row)), job)
         return projected
 
     def restore(self, projected: Array, scaling: Array) -> Array:

@@ -14,7 +14,7 @@ from tests.clustering.shapes import every_cpu, on_cpu, renumbered
 from tests.contract.helpers import every_metric, few_and_many_columns
 from vicinal import core
 from vicinal.core.clustering.density.searched import outside, reach
-from vicinal.core.clustering.density.walked import walk
+from vicinal.core.clustering.density.walked import choice, walk
 
 
 def blobs(count, columns, seed=0):
@@ -43,6 +43,7 @@ def small_steps(monkeypatch):
     monkeypatch.setattr(outside, "_QUERIES_WORTH_AN_INDEX", 8)
     monkeypatch.setattr(reach, "_LEAST_SAMPLE", 8)
     monkeypatch.setattr(reach, "_LEAST_TURN", 50)
+    monkeypatch.setattr(choice, "_MOST_COLUMNS", 5)
     monkeypatch.setattr(walk, "_LEAVES_PER_TASK", 7)
 
 

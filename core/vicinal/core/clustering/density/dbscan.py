@@ -5,7 +5,7 @@ import numpy as np
 from vicinal.core.clustering.density.copies import thinned
 from vicinal.core.clustering.density.searched import reach as searched
 from vicinal.core.clustering.density.walked import reach as walked
-from vicinal.core.clustering.density.walked.walk import suits_tree
+from vicinal.core.clustering.density.walked.choice import quick_walk
 from vicinal.core.clustering.points import Points
 from vicinal.values.clustering import LEAST_DENSE, Clustering, Method
 
@@ -13,8 +13,11 @@ from vicinal.values.clustering import LEAST_DENSE, Clustering, Method
 def dbscan(points: Points, method: Method) -> Clustering:
     assert method.radius is not None
     min_samples = min(method.min_samples or LEAST_DENSE, points.count + 1)
-    find = walked.dense_groups if suits_tree(points) else searched.dense_groups
     thin = thinned(points, min_samples)
-    labels, core = find(points if thin is None else points.among(thin.kept), method.radius, min_samples)
+    kept = points if thin is None else points.among(thin.kept)
+    if walk := quick_walk(kept):
+        labels, core = walked.dense_groups(kept, walk, method.radius, min_samples)
+    else:
+        labels, core = searched.dense_groups(kept, method.radius, min_samples)
     rows = np.s_[:] if thin is None else thin.stand_ins
     return Clustering(labels[rows], core=core[rows])

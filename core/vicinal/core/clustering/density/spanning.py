@@ -9,7 +9,7 @@ import numpy as np
 from vicinal.core.clustering.density.copies import thinned
 from vicinal.core.clustering.density.searched import lightest as searched
 from vicinal.core.clustering.density.walked import lightest as walked
-from vicinal.core.clustering.density.walked.walk import suits_tree
+from vicinal.core.clustering.density.walked.choice import quick_walk
 from vicinal.core.clustering.merges import Edges, cut, linkage_matrix
 from vicinal.core.clustering.points import Points
 from vicinal.values.clustering import Clustering, Method
@@ -20,11 +20,10 @@ def single_linkage(points: Points, method: Method) -> Clustering:
 
 
 def spanning_tree(points: Points, min_samples: int) -> Edges:
-    grow = walked.spanning_tree if suits_tree(points) else searched.spanning_tree
     thin = thinned(points, max(min_samples, 2))
     if thin is None:
-        return grow(points, min_samples)
-    ones, others, heights = grow(points.among(thin.kept), min_samples)
+        return _grown(points, min_samples)
+    ones, others, heights = _grown(points.among(thin.kept), min_samples)
     # A copy that was set aside joins at the height where its stand-in first does.
     first_heights = np.full(len(thin.kept), np.inf)
     for ends in (ones, others):
@@ -35,3 +34,9 @@ def spanning_tree(points: Points, min_samples: int) -> Edges:
         thin.kept[np.concatenate([others, thin.stand_ins[aside]])],
         np.concatenate([heights, first_heights[thin.stand_ins[aside]]]),
     )
+
+
+def _grown(points: Points, min_samples: int) -> Edges:
+    if walk := quick_walk(points):
+        return walked.spanning_tree(points, walk, min_samples)
+    return searched.spanning_tree(points, min_samples)

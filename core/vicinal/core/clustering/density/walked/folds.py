@@ -4,6 +4,7 @@ A fold is a routine that takes a leaf's table into the party's state, and lowers
 Each row brings a number and a group, whose meaning is the fold's.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -138,6 +139,16 @@ def keep_nearest(
                 (state + place * LANES).store(minimum(kept, moving.value))
                 moving.value = maximum(kept, moving.value)
     limits.store(minimum(farthest.load(LANES), limits.load(LANES)))
+
+
+def count_measured(
+    cpu: Cpu, table: Doubles, first: Int, stop: Int, numbers: Doubles, groups: Longs, k: Int,
+    own_groups: Longs, limits: Doubles, state: Doubles,
+) -> None:  # fmt: skip
+    """The state is that of `keep_nearest`, and then how many rows it has seen. Infinity stands for none."""
+    keep_nearest(cpu, table, first, stop, numbers, groups, k, own_groups, limits, state)
+    seen = (state + k * LANES).load(LANES)
+    (state + k * LANES).store(where(seen < math.inf, seen, 0) + (stop - first).to(F64))
 
 
 def lightest_edge(

@@ -19,7 +19,6 @@ from vicinal.core.clustering.density.walked.walk import (
     Party,
     Walk,
     each_leaf,
-    plant,
 )
 from vicinal.core.clustering.merges import Edges
 from vicinal.core.clustering.points import Points
@@ -32,10 +31,9 @@ _MOST_KEPT_IN_LANES = 64  # Each insertion takes k steps, so past this a search 
 _REMEMBERED_GROUPS = 64
 
 
-def spanning_tree(points: Points, min_samples: int) -> Edges:
-    walk, order = plant(points)
+def spanning_tree(points: Points, walk: Walk, min_samples: int) -> Edges:
     with points.job.stage(0, 0.3):
-        cores = _core_distances(points, walk, order, min_samples)
+        cores = _core_distances(points, walk, min_samples)
     address, node_groups = (
         routine(lightest_edge, points.paths.cpu),
         np.empty(walk.tree.children[-1] + 1, np.int64),
@@ -53,18 +51,18 @@ def spanning_tree(points: Points, min_samples: int) -> Edges:
 
     with points.job.stage(0.3, 0.95):
         ones, others, heights = grow_tree(cores, explore, points.job)
-    positions = order.astype(np.int64)
+    positions = walk.order.astype(np.int64)
     return Edges(positions[ones], positions[others], heights)
 
 
-def _core_distances(points: Points, walk: Walk, order: Array, k: int) -> Array:
+def _core_distances(points: Points, walk: Walk, k: int) -> Array:
     if k == 1:
         return np.zeros(points.count)
     cores = np.full(points.count, np.inf)
     if k <= _MOST_KEPT_IN_LANES:
         fold_rows(walk, Fold(routine(keep_nearest, points.paths.cpu), k), math.inf, cores, points.job, k)
     else:
-        for block, found in points.neighbors(points.among(order), k):
+        for block, found in points.neighbors(points.among(walk.order), k):
             cores[block] = found.distances[:, -1]
     return cores
 

@@ -17,7 +17,6 @@ from vicinal.core.clustering.density.walked.walk import (
     is_near,
     measure_leaf,
     next_node,
-    plant,
 )
 from vicinal.core.clustering.forest import flatten, root_of, unite
 from vicinal.core.clustering.numbering import by_first_appearance
@@ -48,10 +47,9 @@ class _Links(NamedTuple):
     rename: int
 
 
-def dense_groups(points: Points, radius: float, min_samples: int) -> tuple[Array, Array]:
+def dense_groups(points: Points, walk: Walk, radius: float, min_samples: int) -> tuple[Array, Array]:
     """Each row's label, and whether it is core."""
     cpu, job = points.paths.cpu, points.job
-    walk, order = plant(points)
     with job.stage(0.2, 0.5):
         wanted = np.full(points.count, float(min_samples))
         fold_rows(walk, Fold(routine(count_down, cpu)), radius, wanted, job)
@@ -59,7 +57,7 @@ def dense_groups(points: Points, radius: float, min_samples: int) -> tuple[Array
     with job.stage(0.5, 0.8):
         roots = _connect(points, walk, radius, is_core)
     groups = np.empty(points.count, np.int64)
-    groups[order] = np.where(is_core, roots, NOISE)
+    groups[walk.order] = np.where(is_core, roots, NOISE)
     labels, first_roots = by_first_appearance(groups)
     core = labels != NOISE
     has_company = ~is_core & (wanted < min_samples - 1)
@@ -70,7 +68,7 @@ def dense_groups(points: Points, radius: float, min_samples: int) -> tuple[Array
         with job.stage(0.8, 1):
             fold_rows(walk, Fold(routine(least_number, cpu), numbers=label_of[roots]), radius, least, job)
         border = edge[least[edge] < np.inf]
-        labels[order[border]] = least[border]
+        labels[walk.order[border]] = least[border]
     return labels, core
 
 

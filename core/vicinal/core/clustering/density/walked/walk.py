@@ -43,9 +43,10 @@ _LEAVES_PER_TASK = 1024
 
 
 class Walk(NamedTuple):
-    """`rows` are float64, by slot. The integers are the addresses of the routines below."""
+    """By slot: each row's position in `order`, and its float64 in `rows`. The integers are routines."""
 
     tree: Tree
+    order: Array
     rows: Array
     ruler: Ruler
     measure_gaps: int
@@ -71,12 +72,7 @@ class Party(NamedTuple):
     state: Array
 
 
-def suits_tree(points: Points) -> bool:
-    return points.metric.function is None and points.paths.suit_tree(points.values, points.metric)
-
-
-def plant(points: Points) -> tuple[Walk, Array]:
-    """The walk, and each slot's position."""
+def plant(points: Points) -> Walk:
     rows, cpu, metric = points.measured(), points.paths.cpu, Metric(points.metric.name)
     order, tree = build_tree(rows, points.job, LANES)
     addresses = (
@@ -85,7 +81,7 @@ def plant(points: Points) -> tuple[Walk, Array]:
         routine(lanes_near, cpu, metric),
         routine(farthest_limit, cpu),
     )
-    return Walk(tree, copied(rows, order, points.job), points.ruler, *addresses), order
+    return Walk(tree, order, copied(rows, order, points.job), points.ruler, *addresses)
 
 
 def each_leaf(

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from tests import oracle
-from tests.clustering.shapes import TABLES, clumps, digits, normal, renumbered
+from tests.clustering.shapes import TABLES, clumps, digits, every_cpu, normal, on_cpu, renumbered
 from tests.contract.helpers import every_metric
 from vicinal import core
 from vicinal.client import InvalidInput
@@ -33,6 +33,11 @@ def assert_describes(found, rows, table):
     assert_array_equal(found.centers, rows[found.medoids])
     assert found.labels.tolist() == renumbered(found.labels)
     assert not found.sampled
+
+
+def assert_no_swap_helps(found, table):
+    for gone in range(len(found.medoids)):
+        assert costs_of_swapping(table, found.medoids, gone).min() >= found.cost * (1 - 1e-12)
 
 
 def test_the_medoid_of_the_weights(api, crowd):
@@ -64,8 +69,7 @@ def test_no_swap_improves_the_result_under_a_metric_of_ones_own():
     table = cdist(rows, rows, "sqeuclidean")
     found = core.cluster(rows, "kmedoids", n_clusters=6, metric=lambda a, b: cdist(a, b, "sqeuclidean"))
     assert_describes(found, rows, table)
-    for gone in range(6):
-        assert costs_of_swapping(table, found.medoids, gone).min() >= found.cost * (1 - 1e-12)
+    assert_no_swap_helps(found, table)
 
 
 def test_distinct_rows_at_no_distance_still_give_the_groups_asked_for(api):
@@ -86,3 +90,24 @@ def test_a_power_of_two_only_scales_the_cost(scale):
 def test_a_distance_or_cost_past_float64_is_refused(api, rows):
     with pytest.raises(InvalidInput, match="too large for float64"):
         api.cluster(rows, "kmedoids", n_clusters=1)
+
+
+def test_a_metric_that_differs_both_ways_is_measured_from_each_row_to_its_medoid():
+    def uphill(a, b):
+        return cdist(a, b) + 5 * (b[:, 0] - a[:, :1]).clip(0)
+
+    rows = normal(90, 2)
+    assert_no_swap_helps(core.cluster(rows, "kmedoids", n_clusters=4, metric=uphill), uphill(rows, rows))
+
+
+@pytest.mark.parametrize("count", [70, 800])
+def test_a_far_outlier_does_not_swamp_the_others_prices(count):
+    rows = np.vstack([normal(count, 2), [[1e30, 0]]])
+    assert_no_swap_helps(core.cluster(rows, "kmedoids", n_clusters=2), cdist(rows, rows))
+
+
+@every_cpu
+def test_the_cpu_changes_nothing(cpu):
+    rows = clumps(333, 5, 2).round()
+    expected = core.cluster(rows, "kmedoids", n_clusters=20)
+    assert_array_equal(on_cpu(cpu, rows, "kmedoids", n_clusters=20).medoids, expected.medoids)

@@ -14,16 +14,18 @@ from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.kernels import call, inner, kernel
 from vicinal.core.machine.lanes import maximum, minimum, span
 from vicinal.core.machine.memory import aligned
-from vicinal.core.machine.room import room_for
 from vicinal.core.machine.routines import Doubles, Int, Longs, routine
 from vicinal.core.machine.threads import in_parallel, spans
-from vicinal.values.errors import LimitExceeded
-from vicinal.values.memory import size_text
 from vicinal.values.table import Array
 
 _BAND = 16
 _RUN = 4
 _AHEAD = 256
+_CELLS_PER_TASK = 2**17
+_ADVICE = (
+    "use fewer rows, or a method that needs no such table "
+    "(single, hdbscan, dbscan or kmedoids; under euclidean also ward, kmeans or som)"
+)
 
 
 class HalfTable(NamedTuple):
@@ -40,37 +42,32 @@ def measure_half(points: Points, method: str) -> HalfTable:
     firsts = rows[::_BAND]
     sizes = _BAND * _RUN * -((firsts - count) // _RUN)
     ends = np.cumsum(sizes)
-    size, what = 8 * int(ends[-1]), f"{method} linkage of {count:,} rows"
-    with room_for(size, what, points.job.loan) as room:
-        if size > room:
-            raise LimitExceeded(
-                f"{what} holds a table of {size_text(size)}, and there is memory for {size_text(room)}"
-                f"{points.job.loan.ceiling}: use fewer rows, or a method that needs no such table "
-                "(single, hdbscan, dbscan or kmedoids; under euclidean also ward, kmeans or som)"
-            )
+    with points.claiming(8 * int(ends[-1]), f"{method} linkage of {count:,} rows", _ADVICE):
         down = (ends - sizes - firsts * _BAND).repeat(_BAND)[:count] + rows % _BAND * _RUN
         across = rows // _RUN * _RUN * _BAND + rows % _RUN
         table = HalfTable(
-            aligned((size // 8,), np.float64),
+            aligned((int(ends[-1]),), np.float64),
             down.view(np.uint64),
             across.view(np.uint64),
             routine(_gather, points.paths.cpu),
         )
 
-        def fill(band: slice) -> None:
-            _store_band(table, band.start, points.distances_from(rows[band], band.start))
-            points.job.report(ends[band.start // _BAND], ends[-1])
+        def fill(bands: slice) -> None:
+            _store_bands(table, bands.start, points.distances_from(rows[bands], bands.start))
+            points.job.report(ends[bands.start // _BAND], ends[-1])
 
-        in_parallel(fill, spans(count, _BAND), points.job)
+        in_parallel(fill, spans(count, _BAND * max(1, _CELLS_PER_TASK // (_BAND * count))), points.job)
     return table
 
 
 @kernel
-def _store_band(table: HalfTable, first: int, distances: Array) -> None:
-    down, across = table.down[first:], table.across[first:]
-    for column in range(distances.shape[1]):
-        for row in range(len(distances)):
-            table.cells[down[row] + across[column]] = distances[row, column]
+def _store_bands(table: HalfTable, first: int, distances: Array) -> None:
+    for start in range(0, len(distances), _BAND):
+        down, across = table.down[first + start :], table.across[first + start :]
+        band = distances[start : start + _BAND]
+        for column in range(len(across)):
+            for row in range(len(band)):
+                table.cells[down[row] + across[column]] = band[row, np.uint64(start + column)]
 
 
 @inner

@@ -46,7 +46,7 @@ def _runs(points: Points, method: Method, assigning: type[Assigner]) -> Iterator
     assigner, random = assigning(points), np.random.default_rng(method.seed or 0)
     for start in range(restarts):
         with points.job.stage(start / restarts, (start + _SEEDING_SHARE) / restarts):
-            chosen = spread_out(points, points.distances_from, groups, 2, random)
+            chosen = spread_out(points, groups, 2, random)
         with points.job.stage((start + _SEEDING_SHARE) / restarts, (start + 1) / restarts):
             run = _lloyd(points, assigner, points.values[chosen].astype(np.float64), rounds)
         yield run

@@ -10,16 +10,13 @@ from vicinal.core.clustering.numbering import by_first_appearance
 from vicinal.core.clustering.points import Points
 from vicinal.core.clustering.seeding import require_distinct, seeding_bytes, spread_out
 from vicinal.core.clustering.swaps import improved
-from vicinal.core.machine.room import room_for
 from vicinal.core.machine.threads import spans
 from vicinal.values.clustering import Clustering, Method
-from vicinal.values.errors import LimitExceeded
-from vicinal.values.memory import size_text
 from vicinal.values.table import Array
 
-_BAND = 512
-_LEAST_RETRIES, _MOST_RETRIES = 1, 30
-_CELLS_FOR_RETRIES = 2**27
+_CELLS_PER_BAND = 2**22
+_LEAST_RETRIES, _MOST_RETRIES = 1, 8
+_CELLS_FOR_RETRIES = 2**21
 _SAMPLES = 5
 _LEAST_SAMPLE = 4000
 _ROWS_PER_MEDOID = 10
@@ -52,48 +49,58 @@ def kmedoids(points: Points, method: Method) -> Clustering:
 
 def _whole_table(points: Points) -> Array | None:
     """None if it would not fit."""
-    with room_for(size := 8 * points.count**2, "the table of distances", points.job.loan) as room:
-        if size > room:
-            return None
-        table = np.empty((points.count, points.count))
-        for band in spans(points.count, _BAND):
-            points.fill_table(np.arange(band.start, band.stop), table[band])
-            points.job.report(band.stop, points.count)
-        return table
+    with points.room_for(size := 8 * points.count**2, "the table of distances") as room:
+        return _filled(points, np.empty((points.count, points.count))) if size <= room else None
+
+
+def _filled(points: Points, table: Array) -> Array:
+    """A line has the distances to one row. Only a metric of one's own may differ the other way."""
+    for band in spans(points.count, _CELLS_PER_BAND // points.count):
+        rows = np.arange(band.start, band.stop)
+        if points.metric.function is None:
+            points.fill_table(rows, table[band])
+        else:
+            table[:, band] = points.distances_from(rows).T
+        points.job.report(band.stop, points.count)
+    return table
 
 
 def _from_table(points: Points, table: Array, groups: int, random: np.random.Generator) -> Array:
     """Swaps end where no single one helps. To get past that, half the medoids are drawn again."""
     retries = min(max(_CELLS_FOR_RETRIES // table.size, _LEAST_RETRIES), _MOST_RETRIES) if groups > 1 else 0
-    best, least, kept = np.empty(0, np.int64), math.inf, 0
+    best, least = np.empty(0, np.int64), math.inf
     for done in range(1 + retries):
+        # In the same order, the first candidates would lead every start to the same end.
+        order = _shuffled(points.count, random.permutation(best)[: groups // 2], random)
         with points.job.stage(done / (retries + 2), (done + 1) / (retries + 2)):
-            start = spread_out(points, table.__getitem__, groups, 1, random, random.permutation(best)[:kept])
-            medoids, cost = improved(table, start, points.job)
+            medoids, cost = improved(table, order, groups, points.paths.cpu, points.job)
         if cost <= least:
-            best, least, kept = medoids, cost, groups // 2
+            best, least = medoids, cost
     return best
+
+
+def _shuffled(count: int, kept: Array, random: np.random.Generator) -> Array:
+    """The rows that are `kept`, and then the others at random."""
+    is_free = np.ones(count, bool)
+    is_free[kept] = False
+    return np.concatenate([kept, random.permutation(np.flatnonzero(is_free))])
 
 
 def _from_samples(points: Points, groups: int, random: np.random.Generator) -> _Choice:
     """Improve the best medoids so far on each of a few samples, and judge the results on all rows."""
     size = min(max(_LEAST_SAMPLE, _ROWS_PER_MEDOID * groups), points.count)
-    with room_for(needed := 8 * size**2, "a sample's table of distances", points.job.loan) as room:
-        if needed > room:
-            raise LimitExceeded(
-                f"kmedoids with {groups:,} groups holds a table of {size_text(needed)} for a sample "
-                f"of {size:,} rows, and there is memory for {size_text(room)}"
-                f"{points.job.loan.ceiling}: ask for fewer, or use kmeans"
-            )
+    what = f"kmedoids with {groups:,} groups, on a sample of {size:,} rows,"
+    with points.claiming(8 * size**2, what, "ask for fewer, or use kmeans"):
         table, stages = np.empty((size, size)), np.linspace(0, 1, _SAMPLES + 2)
         with points.job.stage(*stages[:2]):
-            best = _judged(points, spread_out(points, points.distances_from, groups, 1, random))
+            best = _judged(points, spread_out(points, groups, 1, random))
         for done in range(1, _SAMPLES + 1):
-            others = np.setdiff1d(np.arange(points.count), best.medoids, assume_unique=True)
-            sample = np.concatenate([best.medoids, random.choice(others, size - groups, replace=False)])
+            sample = _shuffled(points.count, best.medoids, random)[:size]
             with points.job.stage(*stages[done : done + 2]):
-                points.among(sample).fill_table(np.arange(size), table)
-                medoids, _ = improved(table, np.arange(groups), points.job)
+                with points.job.stage(0, 0.4):
+                    _filled(points.among(sample), table)
+                with points.job.stage(0.4, 0.9):
+                    medoids, _ = improved(table, np.arange(size), groups, points.paths.cpu, points.job)
                 best = min(best, _judged(points, sample[medoids]), key=lambda choice: choice.cost)
         return best
 

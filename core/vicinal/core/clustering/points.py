@@ -2,24 +2,29 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from vicinal.core.machine.room import room_for
 from vicinal.core.metrics.measuring import Ruler, ruler_for
 from vicinal.core.metrics.pairwise import measure_table
 from vicinal.core.rows.panels import Rows, rows_of
 from vicinal.core.rows.scaling import as_measured
 from vicinal.core.search.blocks import nearest_blocks
 from vicinal.core.search.found import Found
-from vicinal.core.search.index import Index, Paths
+from vicinal.core.search.index import Index, Paths, is_tiny
 from vicinal.core.search.masks import Mask
 from vicinal.core.search.selection import Selection
-from vicinal.values.errors import InvalidInput
+from vicinal.values.errors import InvalidInput, LimitExceeded
 from vicinal.values.job import Job
+from vicinal.values.memory import size_text
 from vicinal.values.metric import Metric
 from vicinal.values.table import Array
+
+_BYTES_WORTH_ASKING = 2**20  # Asking the system what is free takes longer than filling a smaller table.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +60,24 @@ class Points:
     def reserve(self, what: str, row_bytes: int) -> None:
         """Claim working memory until the call ends."""
         self.job.loan.reserve(self.count * row_bytes, f"{what} of {self.count:,} × {self.columns:,}")
+
+    def room_for(self, size: int, what: str) -> AbstractContextManager[int]:
+        """Gives the bytes that a table may take, and claims `size` if it is no more."""
+        if size > min(_BYTES_WORTH_ASKING, room := self.job.loan.room()):
+            return room_for(size, what, self.job.loan)
+        self.job.loan.reserve(size, what)
+        return nullcontext(room)
+
+    @contextmanager
+    def claiming(self, size: int, what: str, advice: str) -> Iterator[None]:
+        """Like `room_for`, but it refuses a table that does not fit."""
+        with self.room_for(size, what) as room:
+            if size > room:
+                raise LimitExceeded(
+                    f"{what} holds a table of {size_text(size)}, and there is memory for {size_text(room)}"
+                    f"{self.job.loan.ceiling}: {advice}"
+                )
+            yield
 
     def measured(self, some: slice | Array = slice(None)) -> Array:
         """A float64 copy of some rows, as the metric sees them."""
@@ -103,5 +126,6 @@ class Points:
 
     @cached_property
     def _selection(self) -> Selection:
-        index = Index(self.values, self.scaling, self.metric, self.paths, self.job, borrow=True)
+        loose = is_tiny(self.count, self.columns)
+        index = Index(self.values, self.scaling, self.metric, self.paths, self.job, borrow=True, loose=loose)
         return Selection(index, Mask.full(self.count))

@@ -1,8 +1,6 @@
 """Choosing the rows that k-means and k-medoids start from."""
 
 import math
-from collections.abc import Callable
-from functools import reduce
 
 import numpy as np
 
@@ -12,7 +10,6 @@ from vicinal.values.errors import InvalidInput
 from vicinal.values.table import Array
 
 _CELLS_AT_ONCE = 2**16
-_NONE = np.empty(0, np.int64)
 
 
 def require_distinct(points: Points, groups: int) -> None:
@@ -39,22 +36,14 @@ def _trials(groups: int) -> int:
     return 2 + int(math.log(groups))
 
 
-def spread_out(
-    points: Points,
-    distances: Callable[[Array], Array],
-    groups: int,
-    power: int,
-    random: np.random.Generator,
-    kept: Array = _NONE,
-) -> Array:
-    """Greedy k-means++, for a cost that sums distances to that `power`. It adds to the rows that are `kept`.
+def spread_out(points: Points, groups: int, power: int, random: np.random.Generator) -> Array:
+    """Greedy k-means++, for a cost that sums distances to that `power`.
 
-    A few rows are drawn, each as likely as its present cost, and the one that leaves the least cost is
-    taken. `distances(positions)` gives a new table from those rows to every row.
+    A few rows are drawn, each as likely as its present cost, and the one that leaves the least cost is taken.
     """
-    chosen, trials = kept.tolist() or [int(random.integers(points.count))], _trials(groups)
-    gaps = reduce(np.minimum, (distances(np.array([row]))[0] for row in chosen))
-    for done in range(len(chosen), groups):
+    chosen, trials = [int(random.integers(points.count))], _trials(groups)
+    gaps = points.distances_from(np.array(chosen))[0]
+    for done in range(1, groups):
         points.job.check()
         points.job.report(done, groups)
         gaps[chosen] = 0  # Under cosine, a row of zeros is not at 0 from itself.
@@ -63,7 +52,7 @@ def spread_out(
             return np.concatenate([chosen, rest[: groups - done]])
         shares = np.cumsum((gaps / unit) ** power)
         drawn = np.searchsorted(shares, (1 - random.random(trials)) * shares[-1])
-        table = distances(drawn)
+        table = points.distances_from(drawn)
         np.minimum(table, gaps, out=table)
         best = int(np.argmin([((row / unit) ** power).sum() for row in table]))
         chosen.append(int(drawn[best]))

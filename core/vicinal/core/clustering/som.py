@@ -13,7 +13,6 @@ import numpy as np
 from vicinal.core.clustering.assigning import ROW_BYTES, Assigner
 from vicinal.core.clustering.centers import gaps_to, group_means, require_finite, squared_cost
 from vicinal.core.clustering.points import Points
-from vicinal.core.machine.room import room_for
 from vicinal.values.clustering import Clustering, Method
 from vicinal.values.errors import LimitExceeded
 from vicinal.values.job import Job
@@ -67,7 +66,7 @@ def _require_room(points: Points, grid: tuple[int, int]) -> None:
     asked = f"a grid of {grid[0]:,} × {grid[1]:,} has {units:,} units"
     if units > _MOST_UNITS:
         raise LimitExceeded(f"{asked}, and the limit is {_MOST_UNITS:,}: use a smaller grid")
-    with room_for(size := 8 * _COPIES * units * columns, "the map's grid", points.job.loan) as room:
+    with points.room_for(size := 8 * _COPIES * units * columns, "the map's grid") as room:
         if size > room:
             raise LimitExceeded(
                 f"{asked}, which take {size_text(size)} in {columns:,} columns, and there is memory for "

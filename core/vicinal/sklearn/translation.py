@@ -14,6 +14,7 @@ from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import VALID_METRICS
 
 from vicinal.core.machine.threads import at_most_threads
+from vicinal.core.metrics.haversine import angles, on_unit_sphere
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.metric import METRIC_NAMES, MetricLike
 from vicinal.values.table import Array
@@ -64,16 +65,14 @@ class _Sphere(Space):
     def rows(self, validated: Any) -> Array:
         if validated.shape[1] != 2:
             raise InvalidInput("metric='haversine' takes two columns, in radians: latitude, then longitude")
-        latitudes, longitudes = super().rows(validated).astype(np.float64).T
-        ring = np.cos(latitudes)
-        return np.column_stack([ring * np.cos(longitudes), ring * np.sin(longitudes), np.sin(latitudes)])
+        return on_unit_sphere(super().rows(validated).astype(np.float64))
 
     def radius(self, given: float) -> float:
         """A little wide, so that a returned angle finds its row again. No chord is longer than 2."""
         return 3.0 if given >= math.pi else 2 * math.sin(max(given, -1) / 2) * (1 + 2.0**-50)
 
     def distances(self, measured: Array) -> Array:
-        return np.asarray(2 * np.arcsin(np.minimum(measured / 2, 1)))
+        return angles(measured)
 
 
 def space_of(estimator: Any) -> Space:

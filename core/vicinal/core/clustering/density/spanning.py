@@ -7,11 +7,13 @@ the largest of its length and its ends' core distances. With one sample, that is
 import numpy as np
 
 from vicinal.core.clustering.density.copies import thinned
+from vicinal.core.clustering.density.globe import on_globe
 from vicinal.core.clustering.density.searched import lightest as searched
 from vicinal.core.clustering.density.walked import lightest as walked
 from vicinal.core.clustering.density.walked.choice import quick_walk
 from vicinal.core.clustering.merges import Edges, cut, linkage_matrix
 from vicinal.core.clustering.points import Points
+from vicinal.core.metrics.haversine import kilometers
 from vicinal.values.clustering import Clustering, Method
 
 
@@ -20,6 +22,9 @@ def single_linkage(points: Points, method: Method) -> Clustering:
 
 
 def spanning_tree(points: Points, min_samples: int) -> Edges:
+    if globe := on_globe(points):
+        ones, others, chords = spanning_tree(globe, min_samples)
+        return Edges(ones, others, kilometers(chords))
     thin = thinned(points, max(min_samples, 2))
     if thin is None:
         return _grown(points, min_samples)

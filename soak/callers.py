@@ -1,7 +1,6 @@
 """One thread's means of calling the server, and its seeded choices."""
 
 import asyncio
-import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -31,7 +30,6 @@ class Awaited:
     def __getattr__(self, name: str) -> Any:
         def call(*arguments: Any, **options: Any) -> Any:
             started = getattr(self._twin, name)(*arguments, **options)
-            assert inspect.iscoroutine(started)
             result = asyncio.run_coroutine_threadsafe(started, self._loop).result()
             return Awaited(result, self._loop) if isinstance(result, AsyncModel) else result
 

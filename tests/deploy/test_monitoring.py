@@ -17,7 +17,8 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.deploy.manifests import KUBERNETES
-from tests.programs import ROOT, eventually, running
+from tests.docs.pages import PAGES
+from tests.programs import eventually, running
 from vicinal.client import Client
 
 MONITORING = KUBERNETES / "components" / "monitoring"
@@ -84,9 +85,11 @@ def test_lag_grows_while_the_store_cannot_be_read_and_then_falls(server):
 
 
 def test_the_manual_has_every_metric_and_alert(server):
-    manual = (ROOT / "docs" / "monitoring.md").read_text()
+    page = PAGES["monitoring.md"]
     names = [name for name in readings(server) if name.startswith("vicinal_")]
-    assert [name for name in [*names, *ALERTS] if f"`{name}`" not in manual] == []
+    assert [name for name in names if name not in page.spans] == []
+    stated = {row[0].strip("`"): row[2] for row in page.table("alert", "fires when", "for", "what to do")}
+    assert stated == {rule["alert"]: rule.get("for", "") for rule in RULES["groups"][0]["rules"]}
 
 
 @pytest.mark.needs("promtool")

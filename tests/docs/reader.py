@@ -16,15 +16,18 @@ from pathlib import Path
 from tests.docs.pages import PAGES
 from tests.docs.stand_ins import runnable
 from tests.programs import ISOLATED, ROOT, eventually, running
+from vicinal import core
 from vicinal.client.endpoint import DEFAULT_ADDRESS
 
 _PROGRAMS = Path(sys.executable).parent
+_INHERITED = ("TMPDIR", "VICINAL_CACHE_DIR", "VICINAL_CPU", "XDG_CACHE_HOME")
 _STARTS_A_SERVER = re.compile(r"(\S+=\S+ )*(\S*vicinal|make) serve\b")
 
 
 def follow(name, home, **variables):
     """`variables` point at any servers that the page takes as given."""
     assert ISOLATED, "mark this test `loopback_only`"
+    core.warm_up()  # A command would otherwise say that it compiles.
     page, folder = PAGES[name], home / "vicinal"
     _copy_repository(folder)
     with contextlib.chdir(folder), contextlib.ExitStack() as server:
@@ -50,7 +53,7 @@ def matches(shown, printed):
 class _Reader:
     def __init__(self, home, variables, server):
         self._home, self._server, self._serving, self._namespace = home, server, False, {}
-        inherited = {name: os.environ[name] for name in ("XDG_CACHE_HOME", "LOOPBACK_ONLY")}
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         path = f"{_PROGRAMS}:{os.environ['PATH']}"
         self._variables = inherited | {"HOME": str(home), "PATH": path, "PWD": str(Path.cwd())} | variables
 

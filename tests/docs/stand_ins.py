@@ -22,9 +22,9 @@ def _serve_with_the_variables(run):
 STAND_INS = {
     # These take minutes, or are this very run.
     r"make (?!serve\b)(.*)": r"make --dry-run \1",
-    # These download. tests/deploy installs both distributions from wheels that were fetched before.
+    # These download. tests/deploy installs both distributions from what `make test-inputs` fetched.
     r"pip install (-e )?\W?(\.|git\S*=(?P<folder>\w+))(?P<extras>\[.*?\])?\W?( .*)?": _has_the_extras,
-    r"npm ci": "npm ci --dry-run --offline",
+    r"npm ci": "npm ls --package-lock-only",
     # These need a container engine. tests/deploy/test_pod.py carries out the Dockerfile without one.
     r"docker build -f (\S+) .*": r"test -f \1",
     r"docker run .*": _serve_with_the_variables,

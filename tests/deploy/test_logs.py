@@ -16,10 +16,10 @@ from vicinal.v1.service_pb2_grpc import NeighborServiceStub
 
 # A server imports the module of a plugin, so this one can put a fault in it.
 FAULT = """
-from vicinal.server.service import Service
+from vicinal.server.reads import Reads
 def fail(service, call):
     raise KeyError(call.sent.head.queries.values[0])
-Service._predict = metric = fail
+Reads.predict = metric = fail
 """
 
 

@@ -13,10 +13,10 @@ import grpc
 from grpc import ServicerContext, StatusCode
 
 from vicinal.server.access import Right, right_for
+from vicinal.server.call import Call, Handler
 from vicinal.server.guards import Guards
 from vicinal.server.logs import Trace
 from vicinal.server.outcome import fail
-from vicinal.server.service import Call, Handler
 from vicinal.server.telemetry import MethodMeter, Telemetry
 from vicinal.values.errors import Cancelled, InvalidInput
 from vicinal.values.job import Job

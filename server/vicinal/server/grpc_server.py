@@ -12,7 +12,7 @@ from vicinal.server.guards import Guards
 from vicinal.server.plugins import with_installed
 from vicinal.server.pool import HandlerPool
 from vicinal.server.registry import Registry
-from vicinal.server.service import Service
+from vicinal.server.service import handlers
 from vicinal.server.shards.spooling import spool
 from vicinal.server.standard import StandardServices
 from vicinal.server.store.opening import Store
@@ -49,7 +49,7 @@ class GrpcServer:
         self.telemetry = Telemetry(registry, guards)
         self._pool = HandlerPool(guards.limits.max_calls + _REFUSING_THREADS, partial(offer_plugins, plugins))
         self._server = grpc.server(self._pool, options=_OPTIONS)  # type: ignore[arg-type]
-        methods = grpc_methods(Service(registry, guards, cluster).handlers(), guards, self.telemetry)
+        methods = grpc_methods(handlers(registry, guards, cluster), guards, self.telemetry)
         self._server.add_registered_method_handlers(SERVICE.full_name, methods)
         self._standard = StandardServices(self._server, guards)
 

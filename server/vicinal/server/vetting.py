@@ -55,11 +55,10 @@ def require_short_keys(limits: Limits, ids: Array | None, tags: dict[str, Array]
 
 
 def require_small_filter(limits: Limits, where: Sequence[Condition]) -> None:
-    if where:
-        limits.require("max_conditions", len(where), "where has {} conditions", "join them")
-        lists = (items for each in where for kind, items in each.values.ListFields() if kind.is_repeated)
-        advice = "give those rows a tag in common"
-        limits.require("max_filter_values", sum(map(len, lists)), "where lists {} values", advice)
+    limits.require("max_conditions", len(where), "where has {} conditions", "join them")
+    lists = (items for each in where for kind, items in each.values.ListFields() if kind.is_repeated)
+    advice = "give those rows a tag in common"
+    limits.require("max_filter_values", sum(map(len, lists)), "where lists {} values", advice)
 
 
 def bounded_hits(limits: Limits, model: LocalModel, request: QueryRequest, job: Job) -> Iterator[Hits]:

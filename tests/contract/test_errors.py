@@ -103,6 +103,7 @@ MISFITTING_QUERIES = {
     "other name": (ROWS.rename(columns={"weight": "mass"}), "weight", "mass"),
 }
 BAD_METRICS = {
+    "haversine": ({"metric": "haversine"}, "core.haversine", "--metric-plugin"),
     "l2": ({"metric": "l2"}, "mean 'euclidean'", NAMES),
     "cityblock": ({"metric": "cityblock"}, "mean 'manhattan'"),
     "misspelled": ({"metric": "cosin"}, "mean 'cosine'"),
@@ -133,6 +134,14 @@ BAD_FITS = {
     "standardize as text": (ROWS, {"standardize": "no"}, "standardize"),
 }
 BAD_CALLS = {
+    "another library's option": (
+        lambda model: model.query(QUERY, filter={}),
+        "'filter'",
+        "k, metric, p, where",
+    ),
+    "another search's option": (lambda model: model.query(QUERY, radius=1), "no option 'radius'"),
+    "delete by a filter": (lambda model: model.delete(where={"id": 1}), "ids_only=True"),
+    "delete nothing": (lambda model: model.delete(), "id"),
     "k of 0": (lambda model: model.query(QUERY, k=0), "k must", "1"),
     "negative k": (lambda model: model.predict(QUERY, k=-1), "k must", "-1"),
     "fractional k": (lambda model: model.query(QUERY, k=1.5), "whole"),

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import accuracy_score
 
 from tests.contract.helpers import definition
 
@@ -151,3 +152,12 @@ def test_the_mean_of_the_largest_floats_is_finite(api):
     points, ends = np.random.default_rng(0).random((60, 2)), np.finfo(float).max * np.array([1, -1])
     model = api.fit(points[:20], targets=np.tile(ends, (20, 1)))
     np.testing.assert_allclose(model.predict(points[20:], 7, weights="distance").values / ends, 1, rtol=1e-14)
+
+
+def test_a_prediction_stands_for_its_values(api):
+    predicted = api.fit([[0], [10]], labels=["ash", "elm"]).predict([[1], [9], [2]], k=1)
+    truth = ["ash", "elm", "elm"]
+    assert (predicted == truth).tolist() == (np.array(truth) == predicted).tolist() == [True, True, False]
+    assert (predicted != truth).tolist() == [False, False, True]
+    assert list(predicted) == np.asarray(predicted).tolist() == ["ash", "elm", "ash"]
+    assert accuracy_score(truth, predicted) == 2 / 3

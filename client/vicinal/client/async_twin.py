@@ -1,10 +1,9 @@
 """The async twin of the client. Do not edit: `make generate` writes it from the sync source."""
 
 # ruff: noqa: E501
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, Unpack
 
 import numpy as np
 
@@ -19,12 +18,22 @@ from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, Upsert
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
-from vicinal.values.errors import LimitExceeded, VicinalError
+from vicinal.values.errors import InvalidInput, LimitExceeded, VicinalError
 from vicinal.values.job import Progress, require_callable
-from vicinal.values.metric import MetricChoice, MetricLike
+from vicinal.values.metric import MetricChoice, MetricLike, with_choice
 from vicinal.values.options import flag, real_number, refuse_unknown
 from vicinal.values.pca import Pca
-from vicinal.values.requests import DEFAULT_K, FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
+from vicinal.values.requests import (
+    DEFAULT_K,
+    FIT_TAKES,
+    SEARCH_OPTIONS,
+    FitRequest,
+    PairwiseRequest,
+    PredictRequest,
+    QueryRequest,
+    SearchOptions,
+    Vote,
+)
 from vicinal.values.results import (
     BLOCK_BYTES,
     Hits,
@@ -127,55 +136,38 @@ class AsyncModel:
 
         A replaced row counts as stored last, and keeps the label, targets and tags that are left out.
         """
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.upsert)
         return await self._backend.upsert(UpsertRequest(as_table(rows, "rows"), ids, labels, targets, tags))
 
-    async def delete(self, ids: Any) -> int:
+    async def delete(self, ids: Any = None, **unknown: object) -> int:
         """Remove the rows with these ids, passing over unknown ones. Returns how many rows went."""
+        if "where" in unknown:
+            raise InvalidInput("delete takes ids alone: give it those of get(where=..., ids_only=True).ids")
+        refuse_unknown(unknown, self.delete)
         return await self._backend.delete(DeleteRequest(ids))
 
     async def get(
         self, ids: Any = None, *, where: Any = None, ids_only: bool = False, **unknown: object
     ) -> StoredRows:
         """The rows with these ids, or all of them in stored order, as they were sent; or `ids_only`."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.get)
         return await self._backend.fetch(GetRequest(ids, as_where(where), ids_only))
 
-    async def query(
-        self,
-        queries: Any,
-        k: int = DEFAULT_K,
-        *,
-        metric: MetricLike | None = None,
-        p: float | None = None,
-        where: Any = None,
-        include: Sequence[str] = (),
-        **unknown: object,
-    ) -> Neighbors:
-        """The `k` nearest rows to each query. Among equals, the row stored earlier comes first."""
-        refuse_unknown(unknown)
-        return await self._search(
-            metric, p, where, queries=as_table(queries, "queries"), k=k, include=include
-        )
+    async def query(self, queries: Any, k: int = DEFAULT_K, **options: Unpack[SearchOptions]) -> Neighbors:
+        """The `k` nearest rows to each query. Among equals, the row stored earlier comes first.
+
+        Every search also takes `metric`, `p`, `where` and `include`.
+        """
+        refuse_unknown(options, self.query, SEARCH_OPTIONS)
+        return await self._search(queries=as_table(queries, "queries"), k=k, **options)
 
     async def query_radius(
-        self,
-        queries: Any,
-        radius: float,
-        *,
-        limit: int | None = None,
-        metric: MetricLike | None = None,
-        p: float | None = None,
-        where: Any = None,
-        include: Sequence[str] = (),
-        **unknown: object,
+        self, queries: Any, radius: float, *, limit: int | None = None, **options: Unpack[SearchOptions]
     ) -> Neighbors:
         """The rows at most `radius` from each query, or the nearest `limit` of them."""
-        refuse_unknown(unknown)
+        refuse_unknown(options, self.query_radius, SEARCH_OPTIONS)
         table, radius = (as_table(queries, "queries"), real_number("radius", radius))
-        return await self._search(
-            metric, p, where, queries=table, radius=radius, limit=limit, include=include
-        )
+        return await self._search(queries=table, radius=radius, limit=limit, **options)
 
     async def query_stored(
         self,
@@ -184,15 +176,11 @@ class AsyncModel:
         *,
         radius: float | None = None,
         limit: int | None = None,
-        metric: MetricLike | None = None,
-        p: float | None = None,
-        where: Any = None,
-        include: Sequence[str] = (),
-        **unknown: object,
+        **options: Unpack[SearchOptions],
     ) -> Neighbors:
         """The neighbors of stored rows, each without itself: `k` of them (5), or those within `radius`."""
-        refuse_unknown(unknown)
-        return await self._search(metric, p, where, ids=ids, k=k, radius=radius, limit=limit, include=include)
+        refuse_unknown(options, self.query_stored, SEARCH_OPTIONS)
+        return await self._search(ids=ids, k=k, radius=radius, limit=limit, **options)
 
     async def predict(
         self,
@@ -209,7 +197,7 @@ class AsyncModel:
         **unknown: object,
     ) -> Prediction:
         """The label that each query's `k` nearest rows vote for, or the mean of their targets."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.predict)
         vote = Vote(weights, ties, balanced, seed)
         request = PredictRequest(
             as_table(queries, "queries"), k, vote, MetricChoice(metric, p), as_where(where)
@@ -225,7 +213,7 @@ class AsyncModel:
         **unknown: object,
     ) -> Array:
         """The distance from each query to each stored row; without queries, between the stored rows."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.pairwise)
         table = await self._distances(queries, metric, p)
         return await table.whole()
 
@@ -238,7 +226,7 @@ class AsyncModel:
         **unknown: object,
     ) -> AsyncIterator[Array]:
         """The same table as `pairwise`, a block of rows at a time."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.pairwise_blocks)
         table = await self._distances(queries, metric, p)
         async for item in table.blocks():
             yield item
@@ -279,7 +267,7 @@ class AsyncModel:
 
         `folds` is a count, "loo", or one fold number a row. `standardize` defaults to the model's.
         """
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.tune)
         vote = Vote(weights, ties, balanced, seed)
         require_callable(progress)
         return await self._backend.tune(TuneRequest(ks, folds, metrics, p, standardize, vote), progress)
@@ -294,14 +282,14 @@ class AsyncModel:
         **unknown: object,
     ) -> Diagnosis:
         """What the metric makes of the rows, as seen from the queries or else from each other."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.diagnose)
         table = None if queries is None else as_table(queries, "queries")
         return await self._backend.diagnose(DiagnoseRequest(table, MetricChoice(metric, p), seed))
 
-    async def _search(
-        self, metric: MetricLike | None, p: float | None, where: Any, **fields: Any
-    ) -> Neighbors:
-        request = QueryRequest(metric=MetricChoice(metric, p), where=as_where(where), **fields)
+    async def _search(self, **fields: Any) -> Neighbors:
+        if "where" in fields:
+            fields["where"] = as_where(fields["where"])
+        request = QueryRequest(**with_choice(fields))
         hits = await self._backend.query(request)
         return hits.by_query(request.k)
 
@@ -317,22 +305,28 @@ class AsyncConnection:
         self.channel = Channel(endpoint)
         self.versions: dict[str, int] = {}
 
-    async def call(self, rpc: Rpc, request: Iterable[Part], *, short_reply: bool = True) -> Reader:
+    async def call(
+        self, rpc: Rpc, model: str | None, request: Iterable[Part], *, short_reply: bool = True
+    ) -> Reader:
         """Make a unary call if the request fits one and the reply is likely to; otherwise, stream."""
         parts = list(request)
-        with suppress(ReplyTooLarge):
-            while short_reply:
-                with Attempt(self.versions, rpc, parts) as attempt:
-                    if (message := one_message(attempt.parts)) is None:
-                        break
+        while short_reply:
+            with Attempt(self.versions, rpc, model, parts) as attempt:
+                if (message := one_message(attempt.parts)) is None:
+                    break
+                try:
                     return attempt.noted(rpc.reply.read(await self.channel.async_unary(rpc.name, message)))
-        return await self.exchange(rpc, Messages(parts))
+                except ReplyTooLarge:
+                    break
+        return await self.exchange(rpc, model, Messages(parts))
 
-    async def exchange(self, rpc: Rpc, request: Messages, progress: Progress | None = None) -> Reader:
+    async def exchange(
+        self, rpc: Rpc, model: str | None, request: Messages, progress: Progress | None = None
+    ) -> Reader:
         """Make a streaming call, and read the whole reply, after any reports that the request asked for."""
         retries = Retries(self.channel.endpoint)
         while True:
-            with Attempt(self.versions, rpc, request.parts) as attempt:
+            with Attempt(self.versions, rpc, model, request.parts) as attempt:
                 request_now = request if attempt.parts is request.parts else Messages(attempt.parts)
                 messages = self.channel.async_stream(rpc.stream_name, request_now, retries)
                 try:
@@ -354,44 +348,56 @@ class AsyncRemoteModel:
         self._connection, self._name = (connection, name)
 
     async def info(self) -> ModelInfo:
-        reply = await self._connection.call(rpcs.GET_MODEL, rpcs.GET_MODEL.request.write(model=self._name))
+        reply = await self._connection.call(
+            rpcs.GET_MODEL, self._name, rpcs.GET_MODEL.request.write(model=self._name)
+        )
         return replies.read_model_info(reply.head.model)
 
     async def upsert(self, request: UpsertRequest) -> Array:
-        reply = await self._connection.call(rpcs.UPSERT, changes.write_upsert(self._name, request))
+        reply = await self._connection.call(
+            rpcs.UPSERT, self._name, changes.write_upsert(self._name, request)
+        )
         return changes.read_upserted(reply, request)
 
     async def delete(self, request: DeleteRequest) -> int:
-        reply = await self._connection.call(rpcs.DELETE, changes.write_delete(self._name, request))
+        reply = await self._connection.call(
+            rpcs.DELETE, self._name, changes.write_delete(self._name, request)
+        )
         return int(reply.head.deleted)
 
     async def fetch(self, request: GetRequest) -> StoredRows:
         is_short = request.ids is not None and len(request.ids) <= _UNARY_ROWS
         parts = changes.write_get(self._name, request)
-        return changes.read_rows(await self._connection.call(rpcs.GET_ROWS, parts, short_reply=is_short))
+        return changes.read_rows(
+            await self._connection.call(rpcs.GET_ROWS, self._name, parts, short_reply=is_short)
+        )
 
     async def query(self, request: QueryRequest) -> Hits:
         asked = request.ids if request.queries is None else request.queries
         hits_each = request.k or request.limit or _LIKELY_HITS_IN_RADIUS
         is_short = asked is not None and len(asked) * hits_each <= _UNARY_HITS
         parts = requests.write_query(self._name, request)
-        return replies.read_hits(await self._connection.call(rpcs.QUERY, parts, short_reply=is_short))
+        return replies.read_hits(
+            await self._connection.call(rpcs.QUERY, self._name, parts, short_reply=is_short)
+        )
 
     async def predict(self, request: PredictRequest) -> Prediction:
         is_short = len(request.queries) <= _UNARY_PREDICTIONS
         parts = requests.write_predict(self._name, request)
-        return replies.read_prediction(await self._connection.call(rpcs.PREDICT, parts, short_reply=is_short))
+        return replies.read_prediction(
+            await self._connection.call(rpcs.PREDICT, self._name, parts, short_reply=is_short)
+        )
 
     async def pairwise(self, request: PairwiseRequest) -> AsyncDistanceTable:
         return await async_open_table(self._connection, self._name, request)
 
     async def tune(self, request: TuneRequest, progress: Progress | None) -> Tuning:
         sent = Messages(modeling.write_tune(self._name, request, progress is not None))
-        return modeling.read_tuning(await self._connection.exchange(rpcs.TUNE, sent, progress))
+        return modeling.read_tuning(await self._connection.exchange(rpcs.TUNE, self._name, sent, progress))
 
     async def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
         parts = modeling.write_diagnose(self._name, request)
-        return modeling.read_diagnosis(await self._connection.call(rpcs.DIAGNOSE, parts))
+        return modeling.read_diagnosis(await self._connection.call(rpcs.DIAGNOSE, self._name, parts))
 
     async def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering:
         return await async_fetch_groups(self._connection, self._name, request, progress)
@@ -402,7 +408,7 @@ async def async_fetch_groups(
 ) -> Clustering:
     """Always by stream: a unary reply that turned out too large would have to be worked out twice."""
     sent = Messages(clustering.write_request(model, request, progress is not None))
-    reply = await connection.exchange(rpcs.CLUSTER, sent, progress)
+    reply = await connection.exchange(rpcs.CLUSTER, model, sent, progress)
     return clustering.read_result(reply, request.method)
 
 
@@ -411,7 +417,7 @@ async def async_open_table(
 ) -> AsyncDistanceTable:
     parts, channel = (list(requests.write_pairwise(model, request)), connection.channel)
     while True:
-        with Attempt(connection.versions, rpcs.PAIRWISE, parts) as attempt:
+        with Attempt(connection.versions, rpcs.PAIRWISE, model, parts) as attempt:
             sent = Messages(attempt.parts)
             messages = channel.async_stream(rpcs.PAIRWISE.stream_name, sent, Retries(channel.endpoint))
             reply = attempt.noted(rpcs.PAIRWISE.reply.read_first(await anext(messages)))
@@ -497,7 +503,7 @@ class AsyncClient:
         The metric defaults to Euclidean. `progress(done, total)` is told how many rows have been sent, from
         another thread, and is told that all are done once the model is ready.
         """
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, FIT_TAKES)
         request = FitRequest(
             as_table(rows, "rows"),
             MetricChoice(metric, p),
@@ -512,11 +518,11 @@ class AsyncClient:
         parts = list(requests.write_fit(model_name(name), request, flag("replace", replace)))
         require_callable(progress)
         if progress is None:
-            await self._connection.call(rpcs.FIT, parts)
+            await self._connection.call(rpcs.FIT, name, parts)
         else:
             upload = Upload(parts, len(request.rows), progress)
             try:
-                await self._connection.exchange(rpcs.FIT, upload)
+                await self._connection.exchange(rpcs.FIT, name, upload)
             except VicinalError:
                 upload.raise_failure()
                 raise
@@ -535,7 +541,7 @@ class AsyncClient:
         token = ""
         while True:
             page = await self._connection.call(
-                rpcs.LIST_MODELS, rpcs.LIST_MODELS.request.write(page_token=token)
+                rpcs.LIST_MODELS, None, rpcs.LIST_MODELS.request.write(page_token=token)
             )
             found += map(replies.read_model_info, page.head.models)
             if not (token := page.head.next_page_token):
@@ -543,11 +549,13 @@ class AsyncClient:
 
     async def drop(self, name: str) -> None:
         """Forget a model."""
-        await self._connection.call(rpcs.DROP_MODEL, rpcs.DROP_MODEL.request.write(model=model_name(name)))
+        await self._connection.call(
+            rpcs.DROP_MODEL, name, rpcs.DROP_MODEL.request.write(model=model_name(name))
+        )
 
     async def info(self) -> ServerInfo:
         """The server's release, metrics and limits."""
-        reply = await self._connection.call(rpcs.GET_SERVER_INFO, rpcs.GET_SERVER_INFO.request.write())
+        reply = await self._connection.call(rpcs.GET_SERVER_INFO, None, rpcs.GET_SERVER_INFO.request.write())
         return ServerInfo(
             reply.head.release, tuple(reply.head.metrics), dict(sorted(reply.head.limits.items()))
         )
@@ -556,7 +564,7 @@ class AsyncClient:
         self, a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
     ) -> Array:
         """The distance from each row of `a` to each row of `b`; without `b`, between the rows of `a`."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.pairwise)
         table = await async_open_table(
             self._connection, None, PairwiseRequest.between(a, b, MetricChoice(metric, p))
         )
@@ -566,7 +574,7 @@ class AsyncClient:
         self, a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
     ) -> AsyncIterator[Array]:
         """The same table as `pairwise`, a block of rows at a time."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.pairwise_blocks)
         table = await async_open_table(
             self._connection, None, PairwiseRequest.between(a, b, MetricChoice(metric, p))
         )

@@ -16,7 +16,7 @@ from vicinal.values.metric import MetricChoice
 from vicinal.values.model import Model
 from vicinal.values.options import flag, refuse_unknown
 from vicinal.values.pca import Pca
-from vicinal.values.requests import FitRequest, PairwiseRequest
+from vicinal.values.requests import FIT_TAKES, FitRequest, PairwiseRequest
 from vicinal.values.results import ModelInfo, ServerInfo
 from vicinal.values.table import Array
 from vicinal.wire import replies, requests, rpcs
@@ -82,7 +82,7 @@ class Client:
         The metric defaults to Euclidean. `progress(done, total)` is told how many rows have been sent, from
         another thread, and is told that all are done once the model is ready.
         """
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, FIT_TAKES)
         request = FitRequest(
             as_table(rows, "rows"),
             MetricChoice(metric, p),
@@ -97,11 +97,11 @@ class Client:
         parts = list(requests.write_fit(model_name(name), request, flag("replace", replace)))
         require_callable(progress)
         if progress is None:
-            self._connection.call(rpcs.FIT, parts)
+            self._connection.call(rpcs.FIT, name, parts)
         else:
             upload = Upload(parts, len(request.rows), progress)
             try:
-                self._connection.exchange(rpcs.FIT, upload)
+                self._connection.exchange(rpcs.FIT, name, upload)
             except VicinalError:
                 upload.raise_failure()
                 raise
@@ -119,18 +119,20 @@ class Client:
         found: list[ModelInfo] = []
         token = ""
         while True:
-            page = self._connection.call(rpcs.LIST_MODELS, rpcs.LIST_MODELS.request.write(page_token=token))
+            page = self._connection.call(
+                rpcs.LIST_MODELS, None, rpcs.LIST_MODELS.request.write(page_token=token)
+            )
             found += map(replies.read_model_info, page.head.models)
             if not (token := page.head.next_page_token):
                 return found
 
     def drop(self, name: str) -> None:
         """Forget a model."""
-        self._connection.call(rpcs.DROP_MODEL, rpcs.DROP_MODEL.request.write(model=model_name(name)))
+        self._connection.call(rpcs.DROP_MODEL, name, rpcs.DROP_MODEL.request.write(model=model_name(name)))
 
     def info(self) -> ServerInfo:
         """The server's release, metrics and limits."""
-        reply = self._connection.call(rpcs.GET_SERVER_INFO, rpcs.GET_SERVER_INFO.request.write())
+        reply = self._connection.call(rpcs.GET_SERVER_INFO, None, rpcs.GET_SERVER_INFO.request.write())
         return ServerInfo(
             reply.head.release, tuple(reply.head.metrics), dict(sorted(reply.head.limits.items()))
         )
@@ -139,7 +141,7 @@ class Client:
         self, a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
     ) -> Array:
         """The distance from each row of `a` to each row of `b`; without `b`, between the rows of `a`."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.pairwise)
         table = open_table(self._connection, None, PairwiseRequest.between(a, b, MetricChoice(metric, p)))
         return table.whole()
 
@@ -147,7 +149,7 @@ class Client:
         self, a: Any, b: Any = None, *, metric: str | None = None, p: float | None = None, **unknown: object
     ) -> Iterator[Array]:
         """The same table as `pairwise`, a block of rows at a time."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.pairwise_blocks)
         table = open_table(self._connection, None, PairwiseRequest.between(a, b, MetricChoice(metric, p)))
         return table.blocks()
 

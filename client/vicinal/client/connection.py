@@ -1,7 +1,6 @@
 """Requests and replies of any size, over one channel."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
 from vicinal.client.channel import Channel, Interrupted
 from vicinal.client.endpoint import Endpoint
@@ -20,22 +19,28 @@ class Connection:
         self.channel = Channel(endpoint)
         self.versions: dict[str, int] = {}
 
-    def call(self, rpc: Rpc, request: Iterable[Part], *, short_reply: bool = True) -> Reader:
+    def call(
+        self, rpc: Rpc, model: str | None, request: Iterable[Part], *, short_reply: bool = True
+    ) -> Reader:
         """Make a unary call if the request fits one and the reply is likely to; otherwise, stream."""
         parts = list(request)
-        with suppress(ReplyTooLarge):
-            while short_reply:
-                with Attempt(self.versions, rpc, parts) as attempt:
-                    if (message := one_message(attempt.parts)) is None:
-                        break
+        while short_reply:
+            with Attempt(self.versions, rpc, model, parts) as attempt:
+                if (message := one_message(attempt.parts)) is None:
+                    break
+                try:
                     return attempt.noted(rpc.reply.read(self.channel.unary(rpc.name, message)))
-        return self.exchange(rpc, Messages(parts))
+                except ReplyTooLarge:
+                    break
+        return self.exchange(rpc, model, Messages(parts))
 
-    def exchange(self, rpc: Rpc, request: Messages, progress: Progress | None = None) -> Reader:
+    def exchange(
+        self, rpc: Rpc, model: str | None, request: Messages, progress: Progress | None = None
+    ) -> Reader:
         """Make a streaming call, and read the whole reply, after any reports that the request asked for."""
         retries = Retries(self.channel.endpoint)
         while True:
-            with Attempt(self.versions, rpc, request.parts) as attempt:
+            with Attempt(self.versions, rpc, model, request.parts) as attempt:
                 request_now = request if attempt.parts is request.parts else Messages(attempt.parts)
                 messages = self.channel.stream(rpc.stream_name, request_now, retries)
                 try:

@@ -29,44 +29,50 @@ class RemoteModel:
         self._connection, self._name = connection, name
 
     def info(self) -> ModelInfo:
-        reply = self._connection.call(rpcs.GET_MODEL, rpcs.GET_MODEL.request.write(model=self._name))
+        reply = self._connection.call(
+            rpcs.GET_MODEL, self._name, rpcs.GET_MODEL.request.write(model=self._name)
+        )
         return replies.read_model_info(reply.head.model)
 
     def upsert(self, request: UpsertRequest) -> Array:
-        reply = self._connection.call(rpcs.UPSERT, changes.write_upsert(self._name, request))
+        reply = self._connection.call(rpcs.UPSERT, self._name, changes.write_upsert(self._name, request))
         return changes.read_upserted(reply, request)
 
     def delete(self, request: DeleteRequest) -> int:
-        reply = self._connection.call(rpcs.DELETE, changes.write_delete(self._name, request))
+        reply = self._connection.call(rpcs.DELETE, self._name, changes.write_delete(self._name, request))
         return int(reply.head.deleted)
 
     def fetch(self, request: GetRequest) -> StoredRows:
         is_short = request.ids is not None and len(request.ids) <= _UNARY_ROWS
         parts = changes.write_get(self._name, request)
-        return changes.read_rows(self._connection.call(rpcs.GET_ROWS, parts, short_reply=is_short))
+        return changes.read_rows(
+            self._connection.call(rpcs.GET_ROWS, self._name, parts, short_reply=is_short)
+        )
 
     def query(self, request: QueryRequest) -> Hits:
         asked = request.ids if request.queries is None else request.queries
         hits_each = request.k or request.limit or _LIKELY_HITS_IN_RADIUS
         is_short = asked is not None and len(asked) * hits_each <= _UNARY_HITS
         parts = requests.write_query(self._name, request)
-        return replies.read_hits(self._connection.call(rpcs.QUERY, parts, short_reply=is_short))
+        return replies.read_hits(self._connection.call(rpcs.QUERY, self._name, parts, short_reply=is_short))
 
     def predict(self, request: PredictRequest) -> Prediction:
         is_short = len(request.queries) <= _UNARY_PREDICTIONS
         parts = requests.write_predict(self._name, request)
-        return replies.read_prediction(self._connection.call(rpcs.PREDICT, parts, short_reply=is_short))
+        return replies.read_prediction(
+            self._connection.call(rpcs.PREDICT, self._name, parts, short_reply=is_short)
+        )
 
     def pairwise(self, request: PairwiseRequest) -> DistanceTable:
         return open_table(self._connection, self._name, request)
 
     def tune(self, request: TuneRequest, progress: Progress | None) -> Tuning:
         sent = Messages(modeling.write_tune(self._name, request, progress is not None))
-        return modeling.read_tuning(self._connection.exchange(rpcs.TUNE, sent, progress))
+        return modeling.read_tuning(self._connection.exchange(rpcs.TUNE, self._name, sent, progress))
 
     def diagnose(self, request: DiagnoseRequest) -> Diagnosis:
         parts = modeling.write_diagnose(self._name, request)
-        return modeling.read_diagnosis(self._connection.call(rpcs.DIAGNOSE, parts))
+        return modeling.read_diagnosis(self._connection.call(rpcs.DIAGNOSE, self._name, parts))
 
     def cluster(self, request: ClusterRequest, progress: Progress | None) -> Clustering:
         return fetch_groups(self._connection, self._name, request, progress)
@@ -77,14 +83,14 @@ def fetch_groups(
 ) -> Clustering:
     """Always by stream: a unary reply that turned out too large would have to be worked out twice."""
     sent = Messages(clustering.write_request(model, request, progress is not None))
-    reply = connection.exchange(rpcs.CLUSTER, sent, progress)
+    reply = connection.exchange(rpcs.CLUSTER, model, sent, progress)
     return clustering.read_result(reply, request.method)
 
 
 def open_table(connection: Connection, model: str | None, request: PairwiseRequest) -> DistanceTable:
     parts, channel = list(requests.write_pairwise(model, request)), connection.channel
     while True:
-        with Attempt(connection.versions, rpcs.PAIRWISE, parts) as attempt:
+        with Attempt(connection.versions, rpcs.PAIRWISE, model, parts) as attempt:
             sent = Messages(attempt.parts)
             messages = channel.stream(rpcs.PAIRWISE.stream_name, sent, Retries(channel.endpoint))
             reply = attempt.noted(rpcs.PAIRWISE.reply.read_first(next(messages)))

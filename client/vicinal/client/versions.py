@@ -1,6 +1,7 @@
 """The highest version that a client has seen of each model, which a replica must reach before it answers."""
 
 import threading
+from functools import lru_cache
 from typing import Any, Self
 
 from vicinal.wire.formats import Reader
@@ -18,14 +19,12 @@ class Attempt:
     quietly, so that its caller can try again.
     """
 
-    def __init__(self, seen: dict[str, int], rpc: Rpc, parts: list[Part]) -> None:
-        head: Any = rpc.request.message_type.FromString(bytes(parts[0].content))
-        self._seen, self._name = seen, getattr(head, "model", "")
+    def __init__(self, seen: dict[str, int], rpc: Rpc, name: str | None, parts: list[Part]) -> None:
+        self._seen, self._name = seen, name or ""
         self._version = seen.get(self._name, 0)
         self.parts = parts
-        if self._version and hasattr(head, "min_version"):
-            head.min_version = self._version
-            self.parts = [Part((), head.SerializeToString()), *parts[1:]]
+        if asking := _asking_for(rpc, self._version):
+            self.parts = [Part((), bytes(parts[0].content) + asking), *parts[1:]]
 
     def __enter__(self) -> Self:
         return self
@@ -46,3 +45,14 @@ class Attempt:
         with _noting:
             latest = self._seen.get(self._name, 0)
             self._seen[self._name] = version if latest == self._version else max(version, latest)
+
+
+@lru_cache(maxsize=256)
+def _asking_for(rpc: Rpc, version: int) -> bytes:
+    """What to append to a request's first part. A write needs nothing, since it always meets the latest."""
+    kind: Any = rpc.request.message_type
+    return (
+        kind(min_version=version).SerializeToString()
+        if "min_version" in kind.DESCRIPTOR.fields_by_name
+        else b""
+    )

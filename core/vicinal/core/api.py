@@ -24,7 +24,7 @@ from vicinal.values.metric import MetricChoice, MetricFunction, MetricLike
 from vicinal.values.model import Model
 from vicinal.values.options import refuse_unknown
 from vicinal.values.pca import Pca
-from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest
+from vicinal.values.requests import FIT_TAKES, FitRequest, PairwiseRequest, PredictRequest, QueryRequest
 from vicinal.values.results import DistanceTable, Hits, ModelInfo, Prediction
 from vicinal.values.table import Array
 from vicinal.values.tuning import TuneRequest, Tuning
@@ -105,7 +105,7 @@ def fit(
 
     `pca` measures principal components instead: that many, or below 1, enough for that share of the variance.
     """
-    refuse_unknown(unknown)
+    refuse_unknown(unknown, FIT_TAKES)
     request = FitRequest(
         as_table(rows, "rows"),
         MetricChoice(metric, p),
@@ -123,7 +123,7 @@ def pairwise(
     a: Any, b: Any = None, *, metric: MetricLike | None = None, p: float | None = None, **unknown: object
 ) -> Array:
     """The distance from each row of `a` to each row of `b`, or of `a` itself."""
-    refuse_unknown(unknown)
+    refuse_unknown(unknown, pairwise)
     return pairwise_table(PairwiseRequest.between(a, b, MetricChoice(metric, p)), Job()).whole()
 
 
@@ -131,7 +131,7 @@ def pairwise_blocks(
     a: Any, b: Any = None, *, metric: MetricLike | None = None, p: float | None = None, **unknown: object
 ) -> Iterator[Array]:
     """The same table as `pairwise`, a block of rows at a time."""
-    refuse_unknown(unknown)
+    refuse_unknown(unknown, pairwise_blocks)
     return pairwise_table(PairwiseRequest.between(a, b, MetricChoice(metric, p)), Job()).blocks()
 
 

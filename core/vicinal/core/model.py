@@ -14,7 +14,7 @@ from vicinal.core.clustering.methods import find_groups
 from vicinal.core.clustering.points import Points
 from vicinal.core.machine.memory import copied
 from vicinal.core.machine.threads import spans
-from vicinal.core.queries import Queries, given_queries, require_scalable
+from vicinal.core.queries import Queries, require_scalable
 from vicinal.core.rows.pca import fit_projection
 from vicinal.core.rows.projection import Projection
 from vicinal.core.rows.scaling import UNSCALED, fit_scaling, scaling_under
@@ -216,7 +216,8 @@ class LocalModel:
             project = partial(self.projection.apply, scaling=scaling, cpu=self.paths.cpu, job=Job())
         if table is not None:
             values = table.aligned(self.columns, self.feature_names, "queries")
-            return metric, given_queries(values, scaling, self.feature_names, project)
+            require_scalable(values, scaling, self.feature_names, "queries")
+            return metric, Queries(len(values), self.columns, values.__getitem__, scaling, None, project)
         own, values_at = self.segments.positions_of(ids), self.segments.values_at
         return metric, Queries(
             len(own), self.columns, lambda some: values_at(own[some]), scaling, own, project

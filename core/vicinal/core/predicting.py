@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from vicinal.core.model import LocalModel
 from vicinal.core.modeling.votes import classify, regress
-from vicinal.core.searching import neighbors
+from vicinal.core.searching import Search
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
 from vicinal.values.requests import PredictRequest, QueryRequest
@@ -15,15 +15,15 @@ def predict_blocks(model: LocalModel, request: PredictRequest, job: Job) -> Iter
     """At least one block."""
     vote, classes = request.vote, model.segments.classes
     model.require_outcomes(vote)
-    metric, queries = model.measuring(request.queries, request.metric)
-    reply_bytes = 8 * (0 if classes is None else len(classes.labels))
-    asked = QueryRequest(k=request.k, where=request.where)
-    for block, found in neighbors(model, queries, metric, asked, reply_bytes, job):
-        if queries.count and not found.distances.shape[1]:
+    asked = QueryRequest(request.queries, k=request.k, metric=request.metric, where=request.where)
+    shares_bytes, start = 0 if classes is None else 8 * len(classes.labels), 0
+    for found in (search := Search(model, asked, job, shares_bytes, 8 * model.target_columns)):
+        if len(found.counts) and not found.distances.shape[1]:
             raise InvalidInput("no row matches `where`, so there are none to vote: widen it")
         outcomes = model.segments.outcomes_at(found.positions)
         if classes is None:
             yield Prediction(regress(found.distances, outcomes, vote), version=model.version)
         else:
-            winners, shares = classify(found.distances, outcomes, classes.sizes, queries.as_sent(block), vote)
+            sent = search.queries.as_sent(slice(start, start := start + len(found.counts)))
+            winners, shares = classify(found.distances, outcomes, classes.sizes, sent, vote)
             yield Prediction(classes.labels[winners], classes.labels.copy(), shares, model.version)

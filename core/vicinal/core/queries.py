@@ -12,7 +12,7 @@ from vicinal.values.table import Array, name_cell
 Project = Callable[[Array], Array]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Queries:
     """When they are stored rows, `own` holds their positions. `project` stands for a model's PCA."""
 
@@ -26,13 +26,6 @@ class Queries:
     def as_measured(self, some: slice | Array) -> Array:
         values = self.as_sent(some)
         return as_measured(values, self.scaling) if self.project is None else self.project(values)
-
-
-def given_queries(
-    values: Array, scaling: Array, names: tuple[str, ...] | None, project: Project | None = None
-) -> Queries:
-    require_scalable(values, scaling, names, "queries")
-    return Queries(len(values), values.shape[1], values.__getitem__, scaling, None, project)
 
 
 def require_scalable(values: Array, scaling: Array, names: tuple[str, ...] | None, role: str) -> None:

@@ -6,7 +6,7 @@ its position, but nothing here returns or counts it.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ from vicinal.values.table import Array
 from vicinal.values.where import Where
 
 _SELECTING_ROW_BYTES = 16
+_CELLS_WORTH_SHARING = 2**20  # A scan of fewer is over sooner than a thread could hand it to another.
 
 
 class Classes(NamedTuple):
@@ -88,38 +89,30 @@ class Segments:
 
     def search(self, queries: Array, metric: Metric, k: int, radius: float, job: Job) -> Found:
         """The k nearest rows within the radius, for float64 queries as the metric sees them."""
-
-        def search_each(queries: Array, job: Job) -> Found:
-            parts: list[Found] = []
-            reach = radius
-            for segment, start in self._placed():
-                if len(parts) == 1 and parts[0].counts.min() == k:
-                    reach = parts[0].distances[:, k - 1].max()
-                found = segment.selection.search(queries, metric, min(k, segment.count), reach, job)
-                parts.append(found._replace(positions=found.positions + start) if start else found)
-            return merged(parts, k)
-
-        if len(queries) > sharing.MOST_QUERIES or k > sharing.MOST_NEIGHBORS:
-            return search_each(queries, job)
-        return self._shared.search((metric, k, radius, self._filter), search_each, queries, job)
+        is_brief = self.count * queries.shape[1] < _CELLS_WORTH_SHARING
+        if is_brief or len(queries) > sharing.MOST_QUERIES or k > sharing.MOST_NEIGHBORS:
+            return self._search_each(metric, k, radius, queries, job)
+        # A key of plain values is hashed with no call into Python.
+        key = metric.name, metric.p, id(metric.function), k, radius, self._filter
+        return self._shared.search(key, partial(self._search_each, metric, k, radius), queries, job)
 
     def fill_table(self, queries: Array, metric: Metric, table: Array, job: Job) -> bool:
         """A column for each of `positions()`. Returns whether every distance is finite."""
         finite, start = True, 0
-        for segment, _ in self._placed():
+        for segment, _ in self._placed:
             finite &= segment.selection.fill_table(queries, metric, table, job, start)
             start += segment.count
         return finite
 
     def positions(self) -> Array:
-        each = (segment.mask.positions() + start for segment, start in self._placed())
+        each = (segment.mask.positions() + start for segment, start in self._placed)
         return np.concatenate([self.blank.sequences, *each])
 
     def find(self, ids: Array) -> Array:
         """Each id's position, or -1."""
         require_kind(ids, self.blank.ids, "ids")
         found = np.full(len(ids), -1)
-        for segment, start in self._placed() if len(ids) else ():
+        for segment, start in self._placed if len(ids) else ():
             which, positions = segment.ids.find(ids)
             is_live = segment.mask.holds(positions)
             found[which[is_live]] = positions[is_live] + start
@@ -137,7 +130,7 @@ class Segments:
     def positions_numbered(self, sequences: Array) -> Array:
         """Of the rows with these sequence numbers, which must all be here."""
         positions = np.empty(len(sequences), np.int64)
-        for segment, start in self._placed():
+        for segment, start in self._placed:
             which, places = places_among(segment.sequences, sequences)
             positions[which] = places + start
         return positions
@@ -181,9 +174,19 @@ class Segments:
         blank = np.empty(0, np.int32)
         return self._take(lambda each, at: classes.numbers[each][each.labels.codes[at]], positions, blank)
 
+    @cached_property
     def _placed(self) -> list[tuple[Segment, int]]:
         """The segments that have rows, each with its first position."""
         return [pair for pair in zip(self._segments, self._starts.tolist(), strict=False) if pair[0].count]
+
+    def _search_each(self, metric: Metric, k: int, radius: float, queries: Array, job: Job) -> Found:
+        parts: list[Found] = []
+        for segment, start in self._placed:
+            if len(parts) == 1 and parts[0].counts.min() == k:
+                radius = parts[0].distances[:, k - 1].max()
+            found = segment.selection.search(queries, metric, min(k, segment.count), radius, job)
+            parts.append(found._replace(positions=found.positions + start) if start else found)
+        return parts[0] if len(parts) == 1 else merged(parts, k)
 
     def _take(self, take: Callable[[Any, Array], Array], positions: Array, blank: Array | None) -> Array:
         assert blank is not None

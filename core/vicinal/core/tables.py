@@ -9,7 +9,7 @@ from vicinal.core.machine.threads import spans
 from vicinal.core.metrics.measuring import too_large
 from vicinal.core.metrics.pairwise import measure_table
 from vicinal.core.model import LocalModel
-from vicinal.core.queries import Queries, given_queries
+from vicinal.core.queries import Queries
 from vicinal.core.rows.scaling import UNSCALED
 from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Job
@@ -46,7 +46,8 @@ def pairwise_table(request: PairwiseRequest, job: Job) -> DistanceTable:
     def fill(asked: Array, table: Array) -> bool:
         return measure_table(metric, asked, rows.values, table, chosen_cpu(), job)
 
-    return _distance_table(given_queries(queries, UNSCALED, None), len(rows), fill, 0)
+    given = Queries(len(queries), rows.columns, queries.__getitem__, UNSCALED)
+    return _distance_table(given, len(rows), fill, 0)
 
 
 def _distance_table(

@@ -23,7 +23,7 @@ _NAMES_ELSEWHERE = {
     "euclidean": ("l2", "sqeuclidean"),
     "manhattan": ("l1", "cityblock", "taxicab"),
     "chebyshev": ("linf", "infinity", "max", "chessboard"),
-    "cosine": ("cos", "angular"),
+    "cosine": ("cos", "angular", "dot", "ip", "inner_product"),
     "minkowski": ("lp", "p"),
 }
 _SUGGESTIONS = {other: name for name, others in _NAMES_ELSEWHERE.items() for other in others}
@@ -102,6 +102,16 @@ class MetricChoice:
         return Metric(name, p)
 
 
+UNCHOSEN = MetricChoice()
+
+
+def with_choice(fields: dict[str, Any]) -> dict[str, Any]:
+    """The same fields, with any `metric` and `p` made one, as a request holds them."""
+    if "metric" in fields or "p" in fields:
+        fields["metric"] = MetricChoice(fields.get("metric"), fields.pop("p", None))
+    return fields
+
+
 def choices_of(metrics: Sequence[MetricLike], p: float | None) -> list[MetricChoice]:
     """Several metrics, with `p` for Minkowski alone. If that is not among them, each will refuse `p`."""
     takes_p = [isinstance(name, str) and name.strip().lower() == "minkowski" for name in metrics]
@@ -128,4 +138,8 @@ def _chosen(given: MetricLike, default: Metric) -> Metric:
     suggestions = _SUGGESTIONS | {name: name for name in names}
     likely = difflib.get_close_matches(name[:48], suggestions, n=1, cutoff=0.7)
     hint = f" (did you mean {suggestions[likely[0]]!r}?)" if likely else ""
+    if name == "haversine":
+        hint = (
+            " (give core metric=core.haversine, or a server --metric-plugin haversine=vicinal.core:haversine)"
+        )
     raise InvalidInput(f"unknown metric {quoted(given)}{hint}; the metrics are {', '.join(names)}")

@@ -1,16 +1,25 @@
 """The methods of a fitted model. They build requests, and a backend answers them, here or on a server."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from collections.abc import Iterator
+from typing import Any, Protocol, Unpack
 
 from vicinal.values.changes import DeleteRequest, GetRequest, StoredRows, UpsertRequest
 from vicinal.values.clustering import Clustering, ClusterRequest, Method
 from vicinal.values.conversion import as_table
 from vicinal.values.diagnosis import DiagnoseRequest, Diagnosis
+from vicinal.values.errors import InvalidInput
 from vicinal.values.job import Progress, require_callable
-from vicinal.values.metric import MetricChoice, MetricLike
+from vicinal.values.metric import MetricChoice, MetricLike, with_choice
 from vicinal.values.options import real_number, refuse_unknown
-from vicinal.values.requests import DEFAULT_K, PairwiseRequest, PredictRequest, QueryRequest, Vote
+from vicinal.values.requests import (
+    DEFAULT_K,
+    SEARCH_OPTIONS,
+    PairwiseRequest,
+    PredictRequest,
+    QueryRequest,
+    SearchOptions,
+    Vote,
+)
 from vicinal.values.results import DistanceTable, Hits, ModelInfo, Neighbors, Prediction
 from vicinal.values.table import Array
 from vicinal.values.tuning import DEFAULT_FOLDS, TuneRequest, Tuning
@@ -68,51 +77,38 @@ class Model:
 
         A replaced row counts as stored last, and keeps the label, targets and tags that are left out.
         """
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.upsert)
         return self._backend.upsert(UpsertRequest(as_table(rows, "rows"), ids, labels, targets, tags))
 
-    def delete(self, ids: Any) -> int:
+    def delete(self, ids: Any = None, **unknown: object) -> int:
         """Remove the rows with these ids, passing over unknown ones. Returns how many rows went."""
+        if "where" in unknown:
+            raise InvalidInput("delete takes ids alone: give it those of get(where=..., ids_only=True).ids")
+        refuse_unknown(unknown, self.delete)
         return self._backend.delete(DeleteRequest(ids))
 
     def get(
         self, ids: Any = None, *, where: Any = None, ids_only: bool = False, **unknown: object
     ) -> StoredRows:
         """The rows with these ids, or all of them in stored order, as they were sent; or `ids_only`."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.get)
         return self._backend.fetch(GetRequest(ids, as_where(where), ids_only))
 
-    def query(
-        self,
-        queries: Any,
-        k: int = DEFAULT_K,
-        *,
-        metric: MetricLike | None = None,
-        p: float | None = None,
-        where: Any = None,
-        include: Sequence[str] = (),
-        **unknown: object,
-    ) -> Neighbors:
-        """The `k` nearest rows to each query. Among equals, the row stored earlier comes first."""
-        refuse_unknown(unknown)
-        return self._search(metric, p, where, queries=as_table(queries, "queries"), k=k, include=include)
+    def query(self, queries: Any, k: int = DEFAULT_K, **options: Unpack[SearchOptions]) -> Neighbors:
+        """The `k` nearest rows to each query. Among equals, the row stored earlier comes first.
+
+        Every search also takes `metric`, `p`, `where` and `include`.
+        """
+        refuse_unknown(options, self.query, SEARCH_OPTIONS)
+        return self._search(queries=as_table(queries, "queries"), k=k, **options)
 
     def query_radius(
-        self,
-        queries: Any,
-        radius: float,
-        *,
-        limit: int | None = None,
-        metric: MetricLike | None = None,
-        p: float | None = None,
-        where: Any = None,
-        include: Sequence[str] = (),
-        **unknown: object,
+        self, queries: Any, radius: float, *, limit: int | None = None, **options: Unpack[SearchOptions]
     ) -> Neighbors:
         """The rows at most `radius` from each query, or the nearest `limit` of them."""
-        refuse_unknown(unknown)
+        refuse_unknown(options, self.query_radius, SEARCH_OPTIONS)
         table, radius = as_table(queries, "queries"), real_number("radius", radius)
-        return self._search(metric, p, where, queries=table, radius=radius, limit=limit, include=include)
+        return self._search(queries=table, radius=radius, limit=limit, **options)
 
     def query_stored(
         self,
@@ -121,15 +117,11 @@ class Model:
         *,
         radius: float | None = None,
         limit: int | None = None,
-        metric: MetricLike | None = None,
-        p: float | None = None,
-        where: Any = None,
-        include: Sequence[str] = (),
-        **unknown: object,
+        **options: Unpack[SearchOptions],
     ) -> Neighbors:
         """The neighbors of stored rows, each without itself: `k` of them (5), or those within `radius`."""
-        refuse_unknown(unknown)
-        return self._search(metric, p, where, ids=ids, k=k, radius=radius, limit=limit, include=include)
+        refuse_unknown(options, self.query_stored, SEARCH_OPTIONS)
+        return self._search(ids=ids, k=k, radius=radius, limit=limit, **options)
 
     def predict(
         self,
@@ -146,7 +138,7 @@ class Model:
         **unknown: object,
     ) -> Prediction:
         """The label that each query's `k` nearest rows vote for, or the mean of their targets."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.predict)
         vote = Vote(weights, ties, balanced, seed)
         request = PredictRequest(
             as_table(queries, "queries"), k, vote, MetricChoice(metric, p), as_where(where)
@@ -162,7 +154,7 @@ class Model:
         **unknown: object,
     ) -> Array:
         """The distance from each query to each stored row; without queries, between the stored rows."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.pairwise)
         table = self._distances(queries, metric, p)
         return table.whole()
 
@@ -175,7 +167,7 @@ class Model:
         **unknown: object,
     ) -> Iterator[Array]:
         """The same table as `pairwise`, a block of rows at a time."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.pairwise_blocks)
         table = self._distances(queries, metric, p)
         return table.blocks()
 
@@ -215,7 +207,7 @@ class Model:
 
         `folds` is a count, "loo", or one fold number a row. `standardize` defaults to the model's.
         """
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.tune)
         vote = Vote(weights, ties, balanced, seed)
         require_callable(progress)
         return self._backend.tune(TuneRequest(ks, folds, metrics, p, standardize, vote), progress)
@@ -230,12 +222,14 @@ class Model:
         **unknown: object,
     ) -> Diagnosis:
         """What the metric makes of the rows, as seen from the queries or else from each other."""
-        refuse_unknown(unknown)
+        refuse_unknown(unknown, self.diagnose)
         table = None if queries is None else as_table(queries, "queries")
         return self._backend.diagnose(DiagnoseRequest(table, MetricChoice(metric, p), seed))
 
-    def _search(self, metric: MetricLike | None, p: float | None, where: Any, **fields: Any) -> Neighbors:
-        request = QueryRequest(metric=MetricChoice(metric, p), where=as_where(where), **fields)
+    def _search(self, **fields: Any) -> Neighbors:
+        if "where" in fields:
+            fields["where"] = as_where(fields["where"])
+        request = QueryRequest(**with_choice(fields))
         hits = self._backend.query(request)
         return hits.by_query(request.k)
 

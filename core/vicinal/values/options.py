@@ -1,7 +1,8 @@
 """Checks of single options, each of which returns the value in its plain Python type."""
 
+import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from numbers import Integral, Real
 
 import numpy as np
@@ -44,7 +45,20 @@ def one_of(name: str, value: object, choices: Sequence[str]) -> str:
     return value
 
 
-def refuse_unknown(options: dict[str, object]) -> None:
-    """Make a misspelled keyword the same kind of error as a wrong value."""
-    if options:
-        raise InvalidInput(f"this call has no option {quoted(next(iter(options)))}")
+def refuse_unknown(
+    given: Iterable[str], call: Callable[..., object] | str, also: Collection[str] = ()
+) -> None:
+    """Make a misspelled keyword the same kind of error as a wrong value.
+
+    `call` is the function that was given them, or words for what it takes. It takes `also` too.
+    """
+    for name in given:
+        if name not in also:
+            known = call if isinstance(call, str) else ", ".join([*_parameters_of(call), *also])
+            raise InvalidInput(f"this call has no option {quoted(name)}; it takes {known}")
+
+
+def _parameters_of(call: Callable[..., object]) -> list[str]:
+    return [
+        name for name, each in inspect.signature(call).parameters.items() if each.kind != each.VAR_KEYWORD
+    ]

@@ -1,13 +1,13 @@
 """One frozen request for each operation. Making one checks all that can be checked without a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from vicinal.values.conversion import as_table
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.keys import as_ids, as_tags, as_unique_ids
-from vicinal.values.metric import MetricChoice
+from vicinal.values.metric import UNCHOSEN, MetricChoice, MetricLike
 from vicinal.values.options import flag, one_of, real_number, whole_number
 from vicinal.values.outcomes import as_labels, as_targets
 from vicinal.values.pca import Pca
@@ -18,6 +18,10 @@ DEFAULT_K = 5
 INCLUDABLE = ("labels", "targets", "tags")
 WEIGHTS = ("uniform", "distance")
 TIES = ("reduce", "weighted", "random")
+FIT_TAKES = (
+    "rows, metric, p, labels, targets, ids, tags, standardize, pca, whiten, "
+    "and through a client name, replace, shards, progress"
+)
 
 
 def settle(request: object, **fields: object) -> None:
@@ -55,7 +59,7 @@ class FitRequest:
     """Rows to hold. `labels`, `targets`, `ids` and `tags` may be given in any form that callers have."""
 
     rows: Table
-    metric: MetricChoice = field(default_factory=MetricChoice)
+    metric: MetricChoice = UNCHOSEN
     labels: Array | None = None
     targets: Array | None = None
     standardize: bool = False
@@ -70,6 +74,18 @@ class FitRequest:
         settle(self, standardize=flag("standardize", self.standardize))
 
 
+class SearchOptions(TypedDict, total=False):
+    """The keywords that every kind of search takes. Each goes to the request's field of the same name."""
+
+    metric: MetricLike | None
+    p: float | None
+    where: Any
+    include: Sequence[str]
+
+
+SEARCH_OPTIONS = tuple(SearchOptions.__annotations__)
+
+
 @dataclass(frozen=True, eq=False)
 class QueryRequest:
     """A search for the `k` nearest rows, or for those within `radius` (the nearest `limit` of them).
@@ -82,28 +98,26 @@ class QueryRequest:
     k: int | None = None
     radius: float | None = None
     limit: int | None = None
-    metric: MetricChoice = field(default_factory=MetricChoice)
+    metric: MetricChoice = UNCHOSEN
     include: tuple[str, ...] = ()
     where: Where = ()
 
     def __post_init__(self) -> None:
+        k, radius, limit = self.k, self.radius, self.limit
         if self.queries is not None and self.ids is not None:
             raise InvalidInput("give queries or the ids of stored rows, not both")
-        if self.radius is None:
-            if self.limit is not None:
+        if radius is None:
+            if limit is not None:
                 raise InvalidInput("limit belongs to a radius search: use k, or give a radius")
-            settle(self, k=whole_number("k", DEFAULT_K if self.k is None else self.k, 1))
-        elif self.k is not None:
+            k = DEFAULT_K if k is None else whole_number("k", k, 1)
+        elif k is not None:
             raise InvalidInput("give k or radius, not both; limit caps a radius search")
-        elif (radius := real_number("radius", self.radius)) < 0:
+        elif (radius := real_number("radius", radius)) < 0:
             raise InvalidInput(f"radius must be 0 or more, not {radius:g}")
-        else:
-            settle(
-                self,
-                radius=radius,
-                limit=None if self.limit is None else whole_number("limit", self.limit, 1),
-            )
-        settle(self, ids=None if self.ids is None else as_ids(self.ids), include=_as_include(self.include))
+        elif limit is not None:
+            limit = whole_number("limit", limit, 1)
+        ids = None if self.ids is None else as_ids(self.ids)
+        settle(self, ids=ids, k=k, radius=radius, limit=limit, include=_as_include(self.include))
 
 
 @dataclass(frozen=True)
@@ -128,7 +142,7 @@ class PredictRequest:
     queries: Table
     k: int = DEFAULT_K
     vote: Vote = field(default_factory=Vote)
-    metric: MetricChoice = field(default_factory=MetricChoice)
+    metric: MetricChoice = UNCHOSEN
     where: Where = ()
 
     def __post_init__(self) -> None:
@@ -145,7 +159,7 @@ class PairwiseRequest:
 
     queries: Table | None = None
     rows: Table | None = None
-    metric: MetricChoice = field(default_factory=MetricChoice)
+    metric: MetricChoice = UNCHOSEN
 
     def __post_init__(self) -> None:
         if self.rows is not None:
@@ -160,7 +174,7 @@ class PairwiseRequest:
 
 
 def _as_include(given: Any) -> tuple[str, ...]:
-    if given is None:
+    if given is None or (isinstance(given, tuple) and not given):
         return ()
     names = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     return tuple([one_of("include", name, INCLUDABLE) for name in names])

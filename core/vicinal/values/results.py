@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,8 +74,7 @@ class Neighbors:
         return (self.distances, self.ids)[index]
 
 
-@dataclass(frozen=True, eq=False)
-class Hits:
+class Hits(NamedTuple):
     """The neighbors of consecutive queries, end to end: the first query's are the first `counts[0]`."""
 
     counts: Array
@@ -92,8 +91,8 @@ class Hits:
         if len(parts) == 1:
             return parts[0]
         arrays = join_arrays(parts, ("counts", "distances", "ids", "labels", "targets"))
-        return replace(
-            parts[0], **arrays, tags=parts[0].tags and join_tags([part.tags or {} for part in parts])
+        return parts[0]._replace(
+            **arrays, tags=parts[0].tags and join_tags([part.tags or {} for part in parts])
         )
 
     def by_query(self, k: int | None) -> Neighbors:
@@ -101,30 +100,52 @@ class Hits:
 
         A filter can leave fewer than `k`. If it leaves some queries fewer than others, they are lists too.
         """
-        if k is not None and len(self.distances) < k * len(self.counts):
-            k = int(self.counts[0]) if (self.counts == self.counts[0]).all() else None
-        spans = list(pairwise([0, *np.cumsum(self.counts).tolist()])) if k is None else []
+        counts, distances, ids, labels, targets, version, tags = self
+        if k is not None and len(distances) < k * len(counts):
+            k = int(counts[0]) if (counts == counts[0]).all() else None
+        spans = list(pairwise([0, *np.cumsum(counts).tolist()])) if k is None else []
 
-        def shaped(flat: Array | None) -> Any:
-            if flat is None:
-                return None
+        def shaped(flat: Array) -> Any:
             if k is None:
                 return [flat[start:stop] for start, stop in spans]
-            return flat.reshape(len(self.counts), k, *flat.shape[1:])
+            return flat.reshape((len(counts), k, *flat.shape[1:]))
 
-        tags = self.tags and {name: shaped(values) for name, values in self.tags.items()}
-        arrays = map(shaped, (self.distances, self.ids, self.labels, self.targets))
-        return Neighbors(*arrays, version=self.version, tags=tags)  # type: ignore[misc]
+        return Neighbors(
+            shaped(distances),
+            shaped(ids),
+            None if labels is None else shaped(labels),
+            None if targets is None else shaped(targets),
+            version,
+            tags and {name: shaped(values) for name, values in tags.items()},
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """A label or targets for each query. With labels, `probabilities` is queries × sorted `classes`."""
+    """A label or targets for each query. With labels, `probabilities` is queries × sorted `classes`.
+
+    Where an array is expected, as in `prediction == truth`, it stands for its `values`.
+    """
 
     values: Array
     classes: Array | None = None
     probabilities: Array | None = None
     version: int = 0
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype) if copy else np.asarray(self.values, dtype)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.values)
+
+    def __eq__(self, other: object) -> Any:
+        return self.values == other
+
+    def __ne__(self, other: object) -> Any:
+        return self.values != other
 
     @classmethod
     def join(cls, blocks: Iterable["Prediction"]) -> "Prediction":

@@ -4,6 +4,6 @@ framing      serialized fields into messages that a stock peer accepts
 matrices, columns, numbers      each kind of array, written and read
 formats      a message type as options plus arrays
 rpcs         the formats of each RPC
-operations   requests and results in those formats
+requests, replies, changes, clustering, modeling      requests and results in those formats
 status       errors
 """

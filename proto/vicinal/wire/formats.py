@@ -1,7 +1,7 @@
 """A message type as options, which travel once, and arrays, which may span the messages of a stream."""
 
 import secrets
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -17,7 +17,7 @@ from vicinal.values.table import Array
 from vicinal.wire.columns import ColumnReader, write_column
 from vicinal.wire.data_types import DOUBLE, SFIXED64
 from vicinal.wire.framing import CHUNK_BYTES, STREAM_PART, Part, Path, field_prefix, packed
-from vicinal.wire.limits import Allowance, lists_bytes
+from vicinal.wire.limits import UNCOUNTED_BYTES, Allowance, lists_bytes
 from vicinal.wire.matrices import MatrixReader, write_matrix
 from vicinal.wire.numbers import NumberReader, TargetsReader, write_targets
 from vicinal.wire.tags import TagsReader, write_tags
@@ -30,7 +30,6 @@ _CODECS: dict[object, tuple[_Writer, Callable[[str, Any], Any]]] = {
     Targets.DESCRIPTOR: (write_targets, TargetsReader),
 }
 _NUMBER_TYPES = {FieldDescriptor.TYPE_DOUBLE: DOUBLE, FieldDescriptor.TYPE_SFIXED64: SFIXED64}
-_SMALL_MESSAGE = 2**13  # Whatever it holds is too little to count.
 _MESSAGE_COPIES = 3
 
 
@@ -56,6 +55,7 @@ class Format:
                 self.number_types[field.name] = _NUMBER_TYPES[field.type]
                 self._writers[field.name] = partial(_write_numbers, _NUMBER_TYPES[field.type]), path
                 self._expect_chunks(field.name, path)
+        self._no_arrays = dict.fromkeys(self._writers)
 
     def write(self, **fields: Any) -> Iterator[Part]:
         """The options and headers, then the arrays, which are not yet copied. None leaves a field unset.
@@ -64,14 +64,13 @@ class Format:
         """
         if self._has_request_id:
             fields["request_id"] = secrets.token_urlsafe(16)
-        arrays = [(name, fields.pop(name, None)) for name in self._writers]
         try:
-            head = self.message_type(**fields)
-            bodies = []
-            for name, array in arrays:
-                if array is not None:
-                    write, path = self._writers[name]
-                    bodies.append(write(array, getattr(head, name), path))
+            head = self.message_type(**fields | self._no_arrays)
+            bodies = [
+                write(array, getattr(head, name), path)
+                for name, (write, path) in self._writers.items()
+                if (array := fields.get(name)) is not None
+            ]
         except TypeError:
             _refuse_functions(fields.values())
             raise
@@ -99,12 +98,14 @@ class Reader:
     ) -> None:
         self.head, self.is_stream = head, is_stream
         self._format, self._allowance = format, allowance
-        if allowance is not None and size > _SMALL_MESSAGE:
+        if allowance is not None and size > UNCOUNTED_BYTES:
             allowance.admit_lists(_MESSAGE_COPIES * size + lists_bytes(head))
+        if allowance is not None and allowance.spool is not None:
+            allowance = allowance.for_request(head)
         self._arrays: dict[str, Any] = {}
         for name, reader in format.readers.items():
             if head.HasField(name):
-                checks = (allowance and allowance.for_request(head),) if reader is MatrixReader else ()
+                checks = (allowance,) if reader is MatrixReader else ()
                 self._arrays[name] = reader(name, getattr(head, name), *checks)
         for name, dtype in format.number_types.items():
             self._arrays[name] = NumberReader(dtype)
@@ -133,10 +134,22 @@ class Reader:
     def option(self, name: str, default: Any = None) -> Any:
         return getattr(self.head, name) if self.head.HasField(name) else default
 
+    def given(self, names: Container[str]) -> dict[str, Any]:
+        """Those of these options and arrays that the first part sets."""
+        found = {}
+        for field, value in self.head.ListFields():
+            if (name := field.name) in names:
+                found[name] = self._arrays[name].finish() if name in self._arrays else value
+        return found
+
     def array(self, name: str) -> Any:
         """The whole of an array, or None if it was not sent."""
         reader = self._arrays.get(name)
         return None if reader is None else reader.finish()
+
+    def arrays(self) -> dict[str, Any]:
+        """The whole of each array that was sent, and of each list of numbers."""
+        return {name: reader.finish() for name, reader in self._arrays.items()}
 
     def layout(self, name: str) -> tuple[int, int, int]:
         """A matrix's rows, columns and bytes a cell, as its header states them."""

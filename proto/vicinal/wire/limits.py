@@ -19,6 +19,7 @@ Spool = Callable[[tuple[int, int], np.dtype], Array]
 MODEL_NAME_CHARACTERS = 255
 REQUEST_ID_BYTES = 128
 FEATURE_NAME_BYTES = 3 * 2**20  # A model's description must fit in a message.
+UNCOUNTED_BYTES = 2**13  # A message or a matrix this small is not worth reserving.
 
 _OBJECT_BYTES = 128  # What Python spends on a text or an array, beside its content.
 _LEAST_MEMORY = 2**24
@@ -80,7 +81,7 @@ class Allowance(NamedTuple):
 
     def for_request(self, head: Any) -> "Allowance":
         """Only the rows of a sharded fit may wait on disk."""
-        return self if self.spool is None or getattr(head, "shards", 0) > 0 else self._replace(spool=None)
+        return self if getattr(head, "shards", 0) > 0 else self._replace(spool=None)
 
     def admit_matrix(self, role: str, rows: int, columns: int, dtype: np.dtype) -> Array:
         """Room for its cells."""
@@ -89,7 +90,8 @@ class Allowance(NamedTuple):
         size = max(rows, 1) * max(columns, 1) * dtype.itemsize
         if self.spool is not None and rows > 0 and columns > 0 and size > self.loan.block_bytes:
             return self.spool((rows, columns), dtype)
-        self.loan.reserve(size, f"`{role}` of {rows:,} × {columns:,}")
+        if size > UNCOUNTED_BYTES:
+            self.loan.reserve(size, f"`{role}` of {rows:,} × {columns:,}")
         return np.empty((rows, columns), dtype)
 
     def admit_lists(self, size: int) -> None:

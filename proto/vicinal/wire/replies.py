@@ -12,12 +12,11 @@ from vicinal.wire.rpcs import PAIRWISE, PREDICT, QUERY
 
 def write_hits(blocks: Iterable[Hits]) -> Iterator[Part]:
     for hits in blocks:
-        yield from QUERY.reply.write(**vars(hits))
+        yield from QUERY.reply.write(**hits._asdict())
 
 
 def read_hits(reply: Reader) -> Hits:
-    arrays = map(reply.array, ("counts", "distances", "ids", "labels", "targets"))
-    return Hits(*arrays, version=reply.head.version, tags=reply.array("tags"))  # type: ignore[misc]
+    return Hits(**reply.arrays(), version=reply.head.version)
 
 
 def write_predictions(blocks: Iterable[Prediction]) -> Iterator[Part]:

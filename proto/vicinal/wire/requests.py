@@ -1,11 +1,15 @@
-"""Each request, written by the client and read by the server."""
+"""Each request, written by the client and read by the server.
+
+A request's field travels in the message's field of the same name, so a new option needs nothing here.
+"""
 
 from collections.abc import Iterator
+from typing import Any
 
 from vicinal.values.errors import InvalidInput
-from vicinal.values.metric import MetricChoice
+from vicinal.values.metric import MetricChoice, with_choice
 from vicinal.values.pca import Pca
-from vicinal.values.requests import DEFAULT_K, FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
+from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest, QueryRequest, Vote
 from vicinal.values.table import Table
 from vicinal.wire.formats import Reader
 from vicinal.wire.framing import Part
@@ -14,36 +18,16 @@ from vicinal.wire.tags import read_where, write_where
 
 
 def write_fit(model: str, request: FitRequest, replace: bool) -> Iterator[Part]:
-    return FIT.request.write(
-        model=model,
-        rows=request.rows,
-        labels=request.labels,
-        targets=request.targets,
-        ids=request.ids,
-        tags=request.tags or None,
-        metric=request.metric.name,
-        p=request.metric.p,
-        standardize=request.standardize,
-        pca=request.pca and request.pca.keep,
-        whiten=request.pca and request.pca.whiten,
-        replace=replace,
-        shards=request.shards,
-    )
+    pca, tags = request.pca, request.tags or None
+    fields = _fields_of(request) | {"pca": pca and pca.keep, "whiten": pca and pca.whiten, "tags": tags}
+    return FIT.request.write(model=model, replace=replace, **fields)
 
 
 def read_fit(sent: Reader) -> FitRequest:
-    rows = required_table(sent, "rows")
-    return FitRequest(
-        rows,
-        read_metric(sent),
-        sent.array("labels"),
-        sent.array("targets"),
-        sent.head.standardize,
-        read_pca(sent),
-        sent.array("ids"),
-        sent.array("tags"),
-        sent.option("shards"),
-    )
+    _require(sent, "rows")
+    fields = _fields_for(FitRequest, sent)
+    fields["pca"] = read_pca(sent)
+    return FitRequest(**fields)
 
 
 def read_pca(sent: Reader) -> Pca | None:
@@ -52,81 +36,41 @@ def read_pca(sent: Reader) -> Pca | None:
 
 
 def write_query(model: str, request: QueryRequest) -> Iterator[Part]:
-    return QUERY.request.write(
-        model=model,
-        queries=request.queries,
-        ids=request.ids,
-        all_stored=request.queries is None and request.ids is None,
-        k=request.k,
-        radius=request.radius,
-        limit=request.limit,
-        metric=request.metric.name,
-        p=request.metric.p,
-        include=request.include,
-        where=write_where(request.where),
-    )
+    all_stored = request.queries is None and request.ids is None
+    return QUERY.request.write(model=model, all_stored=all_stored, **_fields_of(request))
 
 
 def read_query(sent: Reader) -> QueryRequest:
-    queries, ids = sent.array("queries"), sent.array("ids")
-    if (queries is not None) + (ids is not None) + sent.head.all_stored != 1:
+    fields = _fields_for(QueryRequest, sent)
+    if ("queries" in fields) + ("ids" in fields) + sent.head.all_stored != 1:
         raise InvalidInput("set exactly one of `queries`, `ids` and `all_stored`")
-    return QueryRequest(
-        queries,
-        ids,
-        sent.option("k"),
-        sent.option("radius"),
-        sent.option("limit"),
-        read_metric(sent),
-        tuple(sent.head.include),
-        read_where(sent.head.where),
-    )
+    return QueryRequest(**fields)
 
 
 def write_predict(model: str, request: PredictRequest) -> Iterator[Part]:
-    return PREDICT.request.write(
-        model=model,
-        queries=request.queries,
-        k=request.k,
-        metric=request.metric.name,
-        p=request.metric.p,
-        where=write_where(request.where),
-        **vars(request.vote),
-    )
+    fields = _fields_of(request)
+    return PREDICT.request.write(model=model, **vars(fields.pop("vote")), **fields)
 
 
 def read_predict(sent: Reader) -> PredictRequest:
-    queries = required_table(sent, "queries")
-    return PredictRequest(
-        queries, sent.option("k", DEFAULT_K), read_vote(sent), read_metric(sent), read_where(sent.head.where)
-    )
+    _require(sent, "queries")
+    return PredictRequest(vote=read_vote(sent), **_fields_for(PredictRequest, sent))
 
 
 def read_vote(sent: Reader) -> Vote:
-    return Vote(
-        sent.option("weights", Vote.weights),
-        sent.option("ties", Vote.ties),
-        sent.head.balanced,
-        sent.head.seed,
-    )
+    return Vote(**sent.given(Vote.__dataclass_fields__))
 
 
 def write_pairwise(model: str | None, request: PairwiseRequest) -> Iterator[Part]:
-    return PAIRWISE.request.write(
-        model=model,
-        queries=request.queries,
-        rows=request.rows,
-        metric=request.metric.name,
-        p=request.metric.p,
-    )
+    return PAIRWISE.request.write(model=model, **_fields_of(request))
 
 
 def read_pairwise(sent: Reader) -> PairwiseRequest:
     if sent.option("model") is None:
-        return PairwiseRequest(required_table(sent, "queries"), sent.array("rows"), read_metric(sent))
-    if sent.head.HasField("rows"):
+        _require(sent, "queries")
+    elif sent.head.HasField("rows"):
         raise InvalidInput("set `model` or `rows`, not both")
-    return PairwiseRequest(sent.array("queries"), None, read_metric(sent))
+    return PairwiseRequest(**_fields_for(PairwiseRequest, sent))
 
 
 def read_metric(sent: Reader) -> MetricChoice:
@@ -134,7 +78,26 @@ def read_metric(sent: Reader) -> MetricChoice:
 
 
 def required_table(sent: Reader, name: str) -> Table:
-    table: Table | None = sent.array(name)
-    if table is None:
-        raise InvalidInput(f"the request has no `{name}`: send a matrix with its `columns` and cells")
+    _require(sent, name)
+    table: Table = sent.array(name)
     return table
+
+
+def _require(sent: Reader, matrix: str) -> None:
+    if not sent.head.HasField(matrix):
+        raise InvalidInput(f"the request has no `{matrix}`: send a matrix with its `columns` and cells")
+
+
+def _fields_of(request: Any) -> dict[str, Any]:
+    fields: dict[str, Any] = vars(request) | {"metric": request.metric.name, "p": request.metric.p}
+    if fields.get("where"):
+        fields["where"] = write_where(request.where)
+    return fields
+
+
+def _fields_for(kind: Any, sent: Reader) -> dict[str, Any]:
+    """What the message sets of a request's fields. The others keep their defaults."""
+    fields = with_choice(sent.given({"p", *kind.__dataclass_fields__}))
+    if "where" in fields:
+        fields["where"] = read_where(fields["where"])
+    return fields

@@ -42,7 +42,7 @@ def embedded(
     Without `warm`, each kernel is loaded or compiled by the first call that needs it.
     Each limit of `vicinal serve` is an option too, such as `memory_limit="2GiB"`.
     """
-    refuse_unknown({name: value for name, value in limits.items() if name not in vars(Limits())})
+    refuse_unknown(limits, embedded, vars(Limits()))
     guards = Guards(Limits(**limits), Access())
     if threads is not None:
         core.set_threads(whole_number("threads", threads, 1))

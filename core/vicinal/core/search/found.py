@@ -20,12 +20,6 @@ class Found(NamedTuple):
     def filled(self) -> Array:
         return np.asarray(np.arange(self.distances.shape[1]) < self.counts[:, np.newaxis])
 
-    def has_infinity(self) -> bool:
-        if not self.distances.size:
-            return False
-        is_full = self.counts.min() == self.distances.shape[1]
-        return bool(np.isinf(self.distances[:, -1] if is_full else self.distances[self.filled()]).any())
-
     def trimmed(self, width: int | None = None) -> "Found":
         """No wider than is needed, or than `width`."""
         counts = self.counts if width is None else np.minimum(self.counts, width)

@@ -1,5 +1,7 @@
 """Rows in every form that callers have, and labels in every type."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -41,6 +43,9 @@ FORMS = {
     "mixed pandas": lambda table: pd.DataFrame(columns(table)).astype({"a": "float32", "b": "uint8"}),
     "nullable pandas": lambda table: pd.DataFrame(columns(table)).astype({"a": "Int64", "b": "Float64"}),
     "reindexed pandas": lambda table: pd.DataFrame(columns(table), index=range(len(table), 0, -1)),
+    "pandas column of vectors": lambda table: pd.Series(list(table), [f"r{at}" for at in range(len(table))]),
+    "polars column of vectors": lambda table: pl.Series(table.tolist()),
+    "arrow column of vectors": lambda table: pa.array(table.tolist()),
     "arrow batch": lambda table: pa.record_batch(columns(table)),
     "chunked arrow": lambda table: pa.concat_tables(pa.table(columns(part)) for part in np.split(table, 2)),
     **{name: lambda table, frame=frame: frame(columns(table)) for name, frame in FRAMES.items()},
@@ -125,6 +130,31 @@ def test_a_model_and_the_callers_arrays_share_nothing(api, dtype, options, outco
         array[...] = 7
     for later, earlier in zip(answers(), kept, strict=True):
         assert_array_equal(later, earlier)
+
+
+@pytest.mark.parametrize("dtype", ["<f8", "=f4", "q", "l"])
+@pytest.mark.parametrize("form", [np.asarray, np.ma.asarray, memoryview, partial(pd.DataFrame, copy=False)])
+def test_a_model_keeps_no_memory_of_the_callers(api, form, dtype):
+    rows = np.random.default_rng(0).integers(0, 100, (40, 30)).astype(dtype)
+    sent, model = rows.copy(), api.fit(form(rows))
+    rows[...] = 7
+    assert_array_equal(model.get().rows, sent)
+
+
+@every_frame
+def test_a_long_frame_of_mixed_types_keeps_each_cell_in_its_place(api, frame):
+    rows = np.arange(3 * 4500).reshape(-1, 3)
+    assert_array_equal(api.fit(frame(columns(rows) | {"b": rows[:, 1] / 1})).get().rows, rows)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i8", "u8"])
+def test_close_integers_at_the_ends_of_their_type_stay_as_they_were(api, dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    for used in ([high, high - 9], [low + 3, low], [high, low]):
+        labels = np.array(used * 150, dtype)
+        model = api.fit(np.arange(300)[:, np.newaxis], labels=labels)
+        assert_array_equal(model.get().labels, labels, strict=True)
+        assert model.predict([0]).classes.tolist() == sorted(used)
 
 
 def test_changing_the_returned_classes_does_not_change_the_model(api):

@@ -133,6 +133,14 @@ def test_a_swamping_column_is_named_unless_the_metric_ignores_units(api, crowd):
     assert "the queries use the same units" in in_grams.warnings[0]
 
 
+def test_degrees_are_pointed_to_haversine_and_not_to_standardizing(api, crowd):
+    places = (crowd.frame / [100, 1]).set_axis(["Latitude", "start_lng"], axis=1)
+    warning = only_warning(api.fit(places).diagnose())
+    assert "core.haversine" in warning
+    assert "standardize=True" not in warning
+    assert "standardize=True" in only_warning(api.fit(places.set_axis(["late", "long"], axis=1)).diagnose())
+
+
 def test_unequal_classes_get_a_warning(api):
     warning = only_warning(api.fit(uniform(3), labels=["well"] * 190 + ["ill"] * 10).diagnose())
     assert "'well' has 190 rows and 'ill' has 10" in warning

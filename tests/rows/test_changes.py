@@ -267,3 +267,11 @@ def test_the_async_client_changes_rows(shared_client, remote):
             return await model.get(where={"n": {"lt": 3}})
 
     assert sorted(asyncio.run(work()).rows.ravel()) == [1, 2]
+
+
+def test_one_row_may_come_flat_with_lone_values(api):
+    model = api.fit([[0, 0]], ids=["old"], labels=["a"], tags={"color": ["blue"], "year": [1]})
+    model.upsert([3, 4], "new", labels="b", tags={"color": "red", "year": 2})
+    held = model.get("new")
+    assert (held.rows.tolist(), held.labels.tolist()) == ([[3, 4]], ["b"])
+    assert {name: values.tolist() for name, values in held.tags.items()} == {"color": ["red"], "year": [2]}

@@ -137,7 +137,7 @@ class AsyncModel:
         A replaced row counts as stored last, and keeps the label, targets and tags that are left out.
         """
         refuse_unknown(unknown, self.upsert)
-        return await self._backend.upsert(UpsertRequest(as_table(rows, "rows"), ids, labels, targets, tags))
+        return await self._backend.upsert(UpsertRequest.of(rows, ids, labels, targets, tags))
 
     async def delete(self, ids: Any = None, **unknown: object) -> int:
         """Remove the rows with these ids, passing over unknown ones. Returns how many rows went."""

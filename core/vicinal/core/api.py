@@ -53,8 +53,7 @@ class LocalBackend:
 
     def fetch(self, request: GetRequest) -> StoredRows:
         model = self.model
-        _, blocks = fetch(model.segments, request, model.version, Job())
-        return StoredRows.join(blocks)
+        return fetch(model.segments, request, model.version)
 
     def query(self, request: QueryRequest) -> Hits:
         return Hits.join(query_blocks(self.model, request, Job()))
@@ -116,7 +115,7 @@ def fit(
         ids,
         tags,
     )
-    return Model(LocalBackend(LocalModel.fit(request, Job())))
+    return Model(LocalBackend(LocalModel.fit(request, Job(), borrow=request.rows.is_copy)))
 
 
 def pairwise(

@@ -68,7 +68,15 @@ class _OnEngine(BaseEstimator):
         return (self._space.distances(found.distances), found.ids) if return_distance else found.ids
 
     def _queries(self, X: Any) -> Any:
-        return self._space.rows(validate_data(self, X, accept_sparse="csr", reset=False, order="C"))
+        """scikit-learn's check outlasts a lone search, so an array that would pass goes around it."""
+        is_sound = (
+            type(X) is np.ndarray
+            and X.dtype.kind in "biuf"
+            and X.shape[1:] == (self.n_features_in_,)
+            and not hasattr(self, "feature_names_in_")
+            and 0 < np.count_nonzero(np.isfinite(X)) == X.size
+        )
+        return self._space.rows(X if is_sound else validate_data(self, X, accept_sparse="csr", reset=False))
 
 
 class NearestNeighbors(_OnEngine, neighbors.NearestNeighbors):

@@ -1,12 +1,13 @@
 """Requests that change stored rows or fetch them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from vicinal.values.keys import as_ids
+from vicinal.values.conversion import as_table
+from vicinal.values.keys import as_ids, one_as_list
 from vicinal.values.options import flag
 from vicinal.values.requests import check_rows, settle
-from vicinal.values.results import join_arrays, join_tags
 from vicinal.values.table import Array, Table
 from vicinal.values.where import Where
 
@@ -23,6 +24,14 @@ class UpsertRequest:
 
     def __post_init__(self) -> None:
         check_rows(self)
+
+    @classmethod
+    def of(cls, rows: Any, ids: Any, labels: Any, targets: Any, tags: Any) -> "UpsertRequest":
+        """One row may come flat, with a lone value for each of the rest."""
+        labels, targets = (None if each is None else one_as_list(each) for each in (labels, targets))
+        if isinstance(tags, Mapping):
+            tags = {name: one_as_list(values) for name, values in tags.items()}
+        return cls(as_table(rows, "rows", may_be_one_row=True), ids, labels, targets, tags)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +66,3 @@ class StoredRows:
     targets: Array | None
     tags: dict[str, Array]
     version: int = 0
-
-    @classmethod
-    def join(cls, blocks: Iterable["StoredRows"]) -> "StoredRows":
-        parts = list(blocks)
-        arrays = join_arrays(parts, ("ids", "rows", "labels", "targets"))
-        return replace(parts[0], **arrays, tags=join_tags([part.tags for part in parts]))

@@ -1,5 +1,7 @@
 """Checking what a metric makes of a model's rows: the request and its result."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from vicinal.values.metric import MetricChoice
@@ -10,6 +12,13 @@ AXIOMS = ("identity", "symmetry", "triangle")
 SWAMPING_SHARE = 0.9
 """A column with more than this share of the squared gaps swamps the others."""
 COLLAPSED_CONTRAST = 0.5
+
+
+def are_coordinates(names: Sequence[str]) -> bool:
+    """Whether the columns are named as a latitude and a longitude, which standardizing would distort."""
+    words = [set(re.findall("[a-z]+", name.lower())) for name in names]
+    kinds = ({"lat", "latitude"}, {"lon", "lng", "long", "longitude"})
+    return len(names) == 2 and all(any(each & kind for each in words) for kind in kinds)
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,6 +27,10 @@ def as_list(given: Any) -> Any:
     """A lone value as a list of one, and a collection as something with an order."""
     if isinstance(given, Set | Iterator):
         return list(given)
+    return one_as_list(given)
+
+
+def one_as_list(given: Any) -> Any:
     is_lone = isinstance(given, str | bytes) or not hasattr(given, "__len__")
     return [given] if is_lone else np.atleast_1d(given) if isinstance(given, np.ndarray) else given
 

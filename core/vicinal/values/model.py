@@ -78,7 +78,7 @@ class Model:
         A replaced row counts as stored last, and keeps the label, targets and tags that are left out.
         """
         refuse_unknown(unknown, self.upsert)
-        return self._backend.upsert(UpsertRequest(as_table(rows, "rows"), ids, labels, targets, tags))
+        return self._backend.upsert(UpsertRequest.of(rows, ids, labels, targets, tags))
 
     def delete(self, ids: Any = None, **unknown: object) -> int:
         """Remove the rows with these ids, passing over unknown ones. Returns how many rows went."""

@@ -1,10 +1,12 @@
 """What is known of each row besides its features: a label, or targets."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from vicinal.values.conversion import as_cells, as_table
+from vicinal.values.cells import as_cells
+from vicinal.values.conversion import as_table
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.table import CELL_TYPES, Array
 
@@ -17,13 +19,19 @@ def as_labels(data: Any) -> Array:
 
 def as_column(data: Any, noun: str) -> Array:
     """One item a row: an array of one of `CELL_TYPES`, or of `str` objects. `noun` names one in messages."""
-    items = np.array(data, dtype=object) if isinstance(data, list | tuple) else as_cells(data, f"{noun}s")
+    is_list = isinstance(data, list | tuple)
+    if is_list and data and isinstance(data[0], str):
+        return _of_one_kind(data, noun)
+    items = np.array(data, dtype=object) if is_list else as_cells(data, f"{noun}s")
     if items.ndim == 2 and items.shape[1] == 1:
         items = items[:, 0]
     if items.ndim != 1:
         raise InvalidInput(f"{noun}s must be a flat list with one {noun} a row, not of shape {items.shape}")
     native = items.dtype.newbyteorder("=") if items.dtype.kind in "biuf" else None
-    items = items.astype(native) if native is not None and native in CELL_TYPES else _of_one_kind(items, noun)
+    if native is not None and native in CELL_TYPES:
+        items = items.astype(native)
+    else:
+        items = _of_one_kind(list(items) if items.dtype.kind in "mM" else items.tolist(), noun)
     if items.dtype.kind == "f" and not np.isfinite(items).all():
         raise _unusable(noun, int(np.argmin(np.isfinite(items))), "missing or infinite")
     return items
@@ -40,8 +48,7 @@ def as_targets(data: Any) -> Array:
     return (table.values[:, 0] if is_flat else table.values).astype(np.float64)
 
 
-def _of_one_kind(column: Array, noun: str) -> Array:
-    items = list(column) if column.dtype.kind in "mM" else column.tolist()
+def _of_one_kind(items: Sequence[Any], noun: str) -> Array:
     kinds = {kind: _kind_of(kind) for kind in set(map(type, items))}
     if None in kinds.values() or len(set(kinds.values())) > 1:
         for row, item in enumerate(items):
@@ -50,18 +57,17 @@ def _of_one_kind(column: Array, noun: str) -> Array:
             if kinds[type(item)] != kinds[type(items[0])]:
                 raise _unusable(noun, row, f"{quoted(item)}, but that of row 0 is {quoted(items[0])}")
     if "text" in kinds.values():
-        texts = [str.__str__(item) for item in items]
+        texts = items if kinds.keys() == {str} else list(map(str.__str__, items))
         try:
             "".join(texts).encode()
         except UnicodeEncodeError as error:
             raise InvalidInput(f"one of the {noun}s is not valid Unicode: {error.reason}") from None
-        return np.array(texts, dtype=object)
+        return np.fromiter(texts, object, len(texts))
     if "integer" not in kinds.values():
         return np.array(items)
     try:
-        return np.array(
-            [int(item) for item in items], np.int64 if min(items) < 0 or max(items) < 2**63 else np.uint64
-        )
+        wholes = items if kinds.keys() == {int} else list(map(int, items))
+        return np.array(wholes, np.int64 if max(wholes) < 2**63 or min(wholes) < 0 else np.uint64)
     except OverflowError:
         raise InvalidInput(f"integer {noun}s must fit in 64 bits: send larger ones as text") from None
 
@@ -74,5 +80,6 @@ def _kind_of(kind: type) -> str | None:
 
 def _unusable(noun: str, row: int, shown: str) -> InvalidInput:
     return InvalidInput(
-        f"the {noun} of row {row} is {shown}: {noun}s must be all text, integers, floats or booleans"
+        f"the {noun} of row {row} is {shown}: {noun}s must be all text, integers, floats or booleans, "
+        "so fill in any that is missing, and send dates as ISO text or numbers"
     )

@@ -24,10 +24,11 @@ def name_cell(role: str, row: int, column: int, names: Sequence[str] | None) -> 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows × columns, C-contiguous and of one of `CELL_TYPES`. It may share the caller's memory."""
+    """Rows × columns, C-contiguous and of one of `CELL_TYPES`. No caller holds one that `is_copy`."""
 
     values: Array
     names: tuple[str, ...] | None = None
+    is_copy: bool = False
 
     def __post_init__(self) -> None:
         if self.values.dtype == bool and (octets := self.values.view(np.uint8)).max(initial=0) > 1:
@@ -50,14 +51,14 @@ class Table:
 
     def require_exact(self, role: str) -> None:
         """Refuse a cell that is not exactly a finite float64."""
-        is_float = self.values.dtype.kind == "f"
-        if not is_float and self.values.itemsize < 8:
+        values, is_float = self.values, self.values.dtype.kind == "f"
+        if not is_float and (values.itemsize < 8 or is_small(values)):
             return
-        step = _CELLS_CHECKED_AT_ONCE // max(self.columns, 1) + 1
-        for start in range(0, len(self), step):
-            block = self.values[start : start + step]
+        step = _CELLS_CHECKED_AT_ONCE // max(values.shape[1], 1) + 1
+        for start in range(0, len(values), step):
+            block = values[start : start + step]
             sound = np.isfinite(block) if is_float else _fits_float64(block)
-            if not sound.all():
+            if np.count_nonzero(sound) < sound.size:
                 row, column = np.argwhere(~sound)[0]
                 value = block[row, column].item()
                 place = name_cell(role, start + row, column, self.names)
@@ -75,6 +76,11 @@ class Table:
                 f"the {role} have {self.columns} columns, but the rows they meet have {columns}"
             )
         return self.values
+
+
+def is_small(numbers: Array) -> bool:
+    """Whether they all lie where float64 holds every integer."""
+    return bool(numbers.min(initial=0).item() > -(2**53) and numbers.max(initial=0).item() < 2**53)
 
 
 def not_finite(place: str, value: float) -> InvalidInput:

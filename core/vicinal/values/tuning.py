@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vicinal.values.conversion import as_cells
+from vicinal.values.cells import as_cells
 from vicinal.values.errors import InvalidInput, LimitExceeded, quoted
 from vicinal.values.metric import MetricChoice, MetricLike
 from vicinal.values.options import flag, real_number, whole_number

@@ -42,18 +42,16 @@ def _text_parts(texts: list[str], path: Path) -> Iterator[Part]:
         content = Column(texts=batch, text_continues=continues).SerializeToString()
         return Part(path, content, ends_message=continues)
 
-    batch: list[str] = []
-    size = 0
-    for text in texts:
-        size += len(text) + 1
-        if size > _CHARACTERS_AT_ONCE:
-            yield part(batch)
-            cuts = range(0, len(text) - _CHARACTERS_AT_ONCE, _CHARACTERS_AT_ONCE)
-            yield from (part([text[cut : cut + _CHARACTERS_AT_ONCE]], continues=True) for cut in cuts)
-            text = text[len(cuts) * _CHARACTERS_AT_ONCE :]
-            batch, size = [], len(text) + 1
-        batch.append(text)
-    yield part(batch)
+    if (size := sum(map(len, texts)) + len(texts)) <= _CHARACTERS_AT_ONCE:
+        yield part(texts)
+    elif len(texts) > 1:
+        step = max(len(texts) * _CHARACTERS_AT_ONCE // (2 * size), 1)
+        for start in range(0, len(texts), step):
+            yield from _text_parts(texts[start : start + step], path)
+    else:
+        for cut in range(0, len(texts[0]), _CHARACTERS_AT_ONCE):
+            end = cut + _CHARACTERS_AT_ONCE
+            yield part([texts[0][cut:end]], continues=end < len(texts[0]))
 
 
 class ColumnReader:
@@ -73,7 +71,7 @@ class ColumnReader:
             if name in _LIST_TYPES:
                 self._use_list(name)
                 if name == "texts":
-                    self._add_texts(list(value), part.text_continues)
+                    self._add_texts(value[:], part.text_continues)
                 else:
                     self._numbers = self._numbers or NumberReader(_LIST_TYPES[name])
                     self._numbers.add(value)
@@ -86,7 +84,9 @@ class ColumnReader:
         if self._unfinished:
             raise InvalidInput(f"the last text of `{self._role}` is unfinished")
         if self._numbers is None:
-            return np.array(self._texts, np.int64 if self._dtype is None else self._dtype)
+            return np.fromiter(
+                self._texts, np.int64 if self._dtype is None else self._dtype, len(self._texts)
+            )
         sent = self._numbers.finish()
         if sent.dtype == self._dtype:
             return sent

@@ -10,7 +10,7 @@ from vicinal.core.model import LocalModel
 from vicinal.core.modeling.diagnosis import diagnose
 from vicinal.core.modeling.tuning import tune
 from vicinal.core.predicting import predict_blocks
-from vicinal.core.stored.fetching import fetch
+from vicinal.core.stored.fetching import fetch_blocks
 from vicinal.core.tables import model_table
 from vicinal.server import costs, vetting
 from vicinal.server.call import Call
@@ -33,7 +33,7 @@ class Reads:
         is_by_id = request.ids is not None and not request.where
         asked = 0 if request.ids is None else len(request.ids)
         costs.reserve_get(call.job.loan, model, asked if is_by_id else max(asked, model.segments.count))
-        count, blocks = fetch(model.segments, request, model.version, call.job)
+        count, blocks = fetch_blocks(model.segments, request, model.version, call.job)
         return changes.write_rows(count, blocks, model.feature_names)
 
     def query(self, call: Call) -> Iterator[Part]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from vicinal.values.diagnosis import COLLAPSED_CONTRAST, SWAMPING_SHARE
+from vicinal.values.diagnosis import COLLAPSED_CONTRAST, SWAMPING_SHARE, are_coordinates
 from vicinal.values.errors import quoted
 from vicinal.values.table import Array
 
@@ -15,11 +15,16 @@ _FEW_CATEGORIES, _MANY_CATEGORIES = 4, 64
 
 def of_swamping(shares: Array, names: Sequence[str], standardized: bool) -> Iterator[str]:
     if np.count_nonzero(shares) > 1 and (share := shares.max()) > SWAMPING_SHARE:
-        remedy = (
-            "The rows are standardized, so check that the queries use the same units for it."
-            if standardized
-            else "Fit with standardize=True (--standardize) to give each column the same weight."
-        )
+        if are_coordinates(names):
+            remedy = (
+                "These look like degrees, which standardizing would distort: put latitude first, and measure "
+                "with metric=core.haversine "
+                "(--metric haversine --metric-plugin haversine=vicinal.core:haversine)."
+            )
+        elif standardized:
+            remedy = "The rows are standardized, so check that the queries use the same units for it."
+        else:
+            remedy = "Fit with standardize=True (--standardize) to give each column the same weight."
         yield (
             f"One column does nearly all the arithmetic: {quoted(names[int(shares.argmax())])} makes up "
             f"{share:.2%} of the squared gaps, so the others hardly count. {remedy}"

@@ -1,6 +1,5 @@
 """How a segment holds its ids, labels and tags."""
 
-import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -18,17 +17,32 @@ class Coded(NamedTuple):
     @classmethod
     def of(cls, values: Array) -> "Coded":
         if values.dtype == object:
-            texts = values.tolist()  # Hashing text is far quicker than sorting it.
-            code_of = {text: code for code, text in enumerate(sorted(set(texts)))}
-            distinct = np.array(list(code_of), object)
-            codes = np.fromiter(map(code_of.__getitem__, texts), np.int64, len(texts))
+            distinct, codes = _number_texts(values.tolist())
+        elif (
+            values.dtype.kind in "iu" and len(values) and int(values.max()) - int(values.min()) < len(values)
+        ):
+            distinct, codes = _number_close_integers(values)
         else:
             distinct, codes = np.unique(values, return_inverse=True)
         codes = codes.astype(np.min_scalar_type(len(distinct)))  # Their number must fit too.
         return cls(distinct, codes, bytes_of(distinct) + codes.nbytes)
 
     def at(self, positions: Array) -> Array:
-        return np.asarray(self.distinct[self.codes[positions]])
+        return np.asarray(self.distinct.take(self.codes[positions]))
+
+
+def _number_texts(texts: list[str]) -> tuple[Array, Array]:
+    """Hashing text is far quicker than sorting it."""
+    code_of = {text: code for code, text in enumerate(sorted(set(texts)))}
+    return np.array(list(code_of), object), np.fromiter(map(code_of.__getitem__, texts), np.int64, len(texts))
+
+
+def _number_close_integers(values: Array) -> tuple[Array, Array]:
+    """Counting is far quicker than sorting. An offset that wraps around is right once it is unsigned."""
+    least = values.min()
+    offsets = (values - least).view(f"u{values.itemsize}").astype(np.int64)
+    is_used = np.bincount(offsets) > 0
+    return np.flatnonzero(is_used).astype(values.dtype) + least, (np.cumsum(is_used) - 1).take(offsets)
 
 
 class Ids:
@@ -87,7 +101,7 @@ def as_type(values: Array, dtype: np.dtype) -> tuple[Array, Array]:
 
 
 def bytes_of(values: Array) -> int:
-    return values.nbytes + (sum(map(sys.getsizeof, values.tolist())) if values.dtype == object else 0)
+    return values.nbytes + (sum(map(str.__sizeof__, values.tolist())) if values.dtype == object else 0)
 
 
 def _keys_of(ids: Array) -> Array:

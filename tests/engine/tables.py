@@ -1,9 +1,12 @@
 """Seeded tables of the kinds that break filters, and models with a path forced."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from vicinal.core.api import LocalBackend
 from vicinal.core.model import LocalModel
+from vicinal.core.search.filters.bounds import filters_for
 from vicinal.values.conversion import as_table
 from vicinal.values.job import Job
 from vicinal.values.metric import MetricChoice
@@ -14,6 +17,11 @@ METRICS = [
     *({"metric": name} for name in ("euclidean", "manhattan", "chebyshev", "cosine", "hamming", "canberra")),
     *({"metric": "minkowski", "p": p} for p in (0.1, 0.5, 3, 40)),
 ]
+
+
+def paired_filters(metric, _, cpu):
+    """The ladder of a large table on a CPU with spare adders, wherever that can run."""
+    return filters_for(metric, (10**6, 100), replace(cpu, spare_adders="vpdpbusd" in (cpu.byte_dot or "")))
 
 
 def _planted(random, shape, values):

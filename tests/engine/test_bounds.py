@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from tests.engine.tables import KINDS, METRICS
+from tests.engine.tables import KINDS, METRICS, paired_filters
 from vicinal import core
 from vicinal.core.machine.cpu import chosen_cpu, runnable_cpus
 from vicinal.core.machine.kernels import call
@@ -16,7 +16,7 @@ from vicinal.core.rows.panels import LANES, new_panels, rows_of
 from vicinal.core.rows.scaling import UNSCALED
 from vicinal.core.search.filters import power
 from vicinal.core.search.filters.bounds import filters_for
-from vicinal.core.search.filters.encodings import QUERY_FACTS, TILE_ROWS
+from vicinal.core.search.filters.encodings import FACTS, TILE_ROWS
 from vicinal.core.search.filters.sweep import HITS_PER_QUERY, QUERY_EXTRAS, sweep
 from vicinal.core.search.frame import fit_frame, in_space, space_of, widened
 from vicinal.core.search.tiles import encode_all, encode_panel, encoder_for
@@ -40,7 +40,7 @@ def bounds_of(chosen, cpu, frame, metric, rows, queries, reaches):
     """Lower and upper bounds, queries × rows, with NaN where the filter rejected the row."""
     encoder = encoder_for(chosen.encoding, frame, cpu)
     [tile] = encode_all(encoder, rows_of(rows, cpu), Job())
-    panels, lanes = new_panels(1, rows.shape[1]), np.empty((encoder.words + QUERY_FACTS, TILE_ROWS), np.int32)
+    panels, lanes = new_panels(1, rows.shape[1]), np.empty((encoder.words + FACTS, TILE_ROWS), np.int32)
     panels[0, : rows.shape[1]] = np.resize(queries, (LANES, rows.shape[1])).T
     encode_queries(encoder, panels, lanes)
     words = np.empty((QUERIES, encoder.words + QUERY_EXTRAS), np.int32)
@@ -61,7 +61,7 @@ def each_filter(cpu, table):
     for options in METRICS:
         metric = Metric(options["metric"], options.get("p"))
         frame = fit_frame(rows, UNSCALED, np.array([0, TILE_ROWS]), metric.name == "cosine")
-        for chosen in filters_for(metric, rows.shape[1], cpu):
+        for chosen in dict.fromkeys(filters_for(metric, rows.shape, cpu) + paired_filters(metric, rows.shape, cpu)):
             space = space_of(metric, frame)
             truth = in_space(space, core.pairwise(queries, rows, **options))
             yield chosen, space, truth, (chosen, cpu, frame, metric, rows, queries)
@@ -71,7 +71,7 @@ def each_filter(cpu, table):
 @pytest.mark.parametrize("cpu", runnable_cpus().values(), ids=list(runnable_cpus()))
 @np.errstate(over="ignore")
 def test_bounds_enclose_the_definition(cpu, kind):
-    for seed, columns in enumerate((1, 2, 5, 16, 67, 600)):
+    for seed, columns in enumerate((1, 2, 5, 9, 16, 67, 600)):
         table = KINDS[kind](np.random.default_rng(seed), (TILE_ROWS + QUERIES - 3, columns))
         for chosen, space, truth, job in each_filter(cpu, table):
             lower, upper = bounds_of(*job, np.full(QUERIES, math.inf))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.engine.tables import KINDS, METRICS, assert_nearest, assert_within, fit_with
+from tests.engine.tables import KINDS, METRICS, assert_nearest, assert_within, fit_with, paired_filters
 from vicinal import core
 from vicinal.core.machine.cpu import runnable_cpus
 from vicinal.core.search import blocks, selection
@@ -18,6 +18,7 @@ from vicinal.values.results import Neighbors
 SCANS = {"tree_columns": 0, "rows_per_cell": 10**9}
 PATHS = {
     "ladder": SCANS,
+    "paired": SCANS | {"filters": paired_filters},
     "last filter": SCANS | {"filters": lambda *job: filters_for(*job)[-1:]},
     "definition": SCANS | {"filters": lambda *_: ()},
     "cells": SCANS | {"rows_per_cell": 40},

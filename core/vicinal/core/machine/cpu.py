@@ -19,6 +19,8 @@ class Cpu:
     wide: bool = False
     """Whether it has 32 registers of 512 bits."""
     byte_dot: str | None = None
+    spare_adders: bool = False
+    """Whether half of its vector units can add but not multiply, and so idle through a dot product."""
 
 
 @cache
@@ -27,8 +29,9 @@ def runnable_cpus() -> dict[str, Cpu]:
     flags, host = binding.get_host_cpu_features(), binding.get_host_cpu_name()
     avx2 = ("avx2", "fma", "bmi", "bmi2")
     avx512 = (*avx2, "avx512f", "avx512bw", "avx512dq", "avx512vl")
+    native = Cpu("avx512vnni", host, flags.flatten(), True, "vpdpbusd.512", spare_adders=host == "znver5")
     needs = {
-        Cpu("avx512vnni", host, flags.flatten(), True, "vpdpbusd.512"): (*avx512, "avx512vnni"),
+        native: (*avx512, "avx512vnni"),
         Cpu("avxvnni", "haswell", "+avxvnni", False, "vpdpbusd.256"): (*avx2, "avxvnni"),
         Cpu("avx2", "haswell", "", False, "pmaddubsw"): avx2,
         Cpu("portable", "", ""): (),

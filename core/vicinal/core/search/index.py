@@ -36,7 +36,7 @@ class Paths:
     """What the engine may use. No choice changes an answer, and tests vary them all to show it."""
 
     cpu: Cpu = field(default_factory=chosen_cpu)
-    filters: Callable[[Metric, int, Cpu], tuple[Filter, ...]] = filters_for
+    filters: Callable[[Metric, tuple[int, int], Cpu], tuple[Filter, ...]] = filters_for
     tree_columns: int | None = None
     rows_per_cell: int = 512
     rows_per_segment: int = 2**24
@@ -154,7 +154,7 @@ class Index:
         on_sphere = metric.name == "cosine"
         if on_sphere not in self._frames:
             self._frames[on_sphere] = fit_frame(self._values, self._scaling, self._cell_starts, on_sphere)
-        filters = self._paths.filters(metric, rows.columns, cpu)
+        filters = self._paths.filters(metric, (len(self._values), rows.columns), cpu)
         tiles_of = partial(self._tiles_of, rows, job)
         return Scanner(rows, self._members, self._frames[on_sphere], metric, filters, tiles_of, cpu, job)
 

@@ -9,7 +9,7 @@ from vicinal.core.machine.kernels import call, inner, kernel, lowest_bit, shared
 from vicinal.core.metrics.measuring import Ruler, measure
 from vicinal.core.rows.panels import CONSECUTIVE, LANES, Rows, read_run, read_slots
 from vicinal.core.search.candidates import Candidates, drop_outdone, put_last, upper_of_nearest
-from vicinal.core.search.filters.encodings import QUERY_FACTS, TILE_ROWS
+from vicinal.core.search.filters.encodings import FACTS, TILE_ROWS
 from vicinal.core.search.frame import Space, in_space, widened
 from vicinal.core.search.masks import eligible_slots
 from vicinal.core.search.nearest import Nearest, offer, settle
@@ -147,7 +147,7 @@ def _encode_queries(
         read_slots(batch.as_rows, active[first:], scratch.panels[0])
         encode_panel(rung.encoder, cell, scratch.panels, True, scratch.tile[0])
         for place in range(first, min(first + LANES, len(active))):
-            for word in range(rung.encoder.words + QUERY_FACTS):
+            for word in range(rung.encoder.words + FACTS):
                 scratch.words[place, word] = scratch.tile[word, place - first]
             scratch.words[place, -1] = np.float32(reach[active[place]]).view(np.int32)
 

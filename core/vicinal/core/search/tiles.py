@@ -10,7 +10,7 @@ from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.routines import routine
 from vicinal.core.machine.threads import in_parallel, spans
 from vicinal.core.rows.panels import LANES, Rows, new_panels, read_run
-from vicinal.core.search.filters.encodings import ROW_FACTS, TILE_ROWS, Encoding, encode
+from vicinal.core.search.filters.encodings import FACTS, TILE_ROWS, Encoding, encode
 from vicinal.core.search.frame import Frame
 from vicinal.values.job import Job
 from vicinal.values.table import Array
@@ -29,12 +29,12 @@ def encoder_for(encoding: Encoding, frame: Frame, cpu: Cpu) -> Encoder:
 
 
 def tiles_bytes(encoder: Encoder) -> int:
-    return 4 * int(encoder.frame.first_tiles[-1]) * (encoder.words + ROW_FACTS) * TILE_ROWS
+    return 4 * int(encoder.frame.first_tiles[-1]) * (encoder.words + FACTS) * TILE_ROWS
 
 
 def encode_all(encoder: Encoder, rows: Rows, job: Job) -> Array:
     """The tiles of every cell."""
-    tiles = aligned((encoder.frame.first_tiles[-1], encoder.words + ROW_FACTS, TILE_ROWS), np.int32)
+    tiles = aligned((encoder.frame.first_tiles[-1], encoder.words + FACTS, TILE_ROWS), np.int32)
 
     def encode_some(some: slice) -> None:
         _encode_tiles(encoder, rows, some.start, some.stop, new_panels(1, rows.columns), tiles)

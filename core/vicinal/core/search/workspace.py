@@ -7,7 +7,7 @@ import numpy as np
 from vicinal.core.machine.memory import aligned
 from vicinal.core.rows.panels import LANES, new_panels
 from vicinal.core.search.candidates import new_candidates
-from vicinal.core.search.filters.encodings import QUERY_FACTS, TILE_ROWS
+from vicinal.core.search.filters.encodings import FACTS, TILE_ROWS
 from vicinal.core.search.filters.sweep import HITS_PER_QUERY, QUERY_EXTRAS
 from vicinal.core.search.scan import Rung, Scratch
 
@@ -48,7 +48,7 @@ class Workspace:
                 active=np.empty(queries, np.int32),
                 panels=new_panels(1 if rung.sweep else TILE_ROWS // LANES, columns),
                 distances=aligned((TILE_ROWS,), np.float64),
-                tile=aligned((words + QUERY_FACTS, TILE_ROWS), np.int32),
+                tile=aligned((words + FACTS, TILE_ROWS), np.int32),
                 words=np.empty((queries, words + QUERY_EXTRAS), np.int32),
                 hits=np.empty((queries * HITS_PER_QUERY, 2), np.int64),
                 bounds=aligned((queries * HITS_PER_QUERY, 2, TILE_ROWS), np.float32),

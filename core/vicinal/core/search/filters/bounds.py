@@ -6,18 +6,20 @@ triangle inequality their distance is within the two errors of that between thei
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.lanes import F32, I8, I32, Value, maximum, minimum, multiply_add, sqrt, where
 from vicinal.core.search.filters import encodings
-from vicinal.core.search.filters.byte_dot import add_byte_products
+from vicinal.core.search.filters.byte_dot import add_byte_products, add_paired_products
 from vicinal.core.search.filters.encodings import INFLATE, MOST_COLUMNS, Encoding, rounding
 from vicinal.core.search.filters.power import EXP_ERROR, LARGEST_EXPONENT, LOG_ERROR, rough_power
 from vicinal.values.metric import Metric
 
 _ONE_IN_EACH_BYTE = 0x01010101
+# 7-bit codes let more rows through, which only a long scan repays, and no scan of very many columns.
+_PAIRED_LEAST_ROWS, _PAIRED_COLUMNS = 100_000, range(12, 513)
 
 
 class Setting(NamedTuple):
@@ -53,6 +55,8 @@ class Filter:
     cost: float
     height: int = 4
     """How many queries' totals fit in 32 registers beside what a step needs."""
+    triple_step: Callable[[Cpu, Value, list[Value], list[Value]], Value] | None = None
+    """Takes three words at once, and leaves `step` the one or two at the end."""
 
 
 def _within(estimate: Value, share: Value, error: Value, reach: Value) -> Verdict:
@@ -90,7 +94,7 @@ def _judge_byte_product(setting: Setting, tally: Tally) -> Verdict:
         row, query = (sqrt(facts[1]) for facts in (tally.row, tally.query))
         return multiply_add(row, tally.query[2], query * tally.row[2]) * (2 + 4 * rounding(setting.words))
 
-    product = (tally.total + tally.query[3].view(I32)).to(F32) * tally.row[0]
+    product = (tally.total + tally.row[3].view(I32) + tally.query[3].view(I32)).to(F32) * tally.row[0]
     return _from_product(setting, tally, product, tally.query[0], skew)
 
 
@@ -158,7 +162,7 @@ def _add_ratio(_: Setting, total: Value, row: Value, query: Value) -> Value:
 
 def _judge_ratios(setting: Setting, tally: Tally) -> Verdict:
     """Narrowing moves |a − b| and |a| + |b| by 2⁻²⁴ of the latter, so a ratio moves by under 2⁻²²."""
-    error = tally.row[2] + (tally.query[2] + setting.words.to(F32) * 2.0**-22)
+    error = tally.row[0] + (tally.query[0] + setting.words.to(F32) * 2.0**-22)
     return _within(tally.total, rounding(setting.words), error, tally.reach)
 
 
@@ -187,6 +191,13 @@ BYTE_PRODUCT = Filter(
     _judge_byte_product,
     cost=0.003,
     height=6,
+)
+PAIRED_PRODUCT = replace(
+    BYTE_PRODUCT,
+    name="paired_product",
+    encoding=encodings.PAIRED_BYTES,
+    height=4,
+    triple_step=add_paired_products,
 )
 FLOAT_PRODUCT = Filter(
     "float_product",
@@ -234,9 +245,12 @@ _LADDERS = {
 }
 
 
-def filters_for(metric: Metric, columns: int, cpu: Cpu) -> tuple[Filter, ...]:
+def filters_for(metric: Metric, shape: tuple[int, int], cpu: Cpu) -> tuple[Filter, ...]:
     """The filters whose proofs hold, cheapest first."""
+    rows, columns = shape
     if columns > MOST_COLUMNS or not 0.25 <= (metric.p or 1) <= 1000:
         return ()
     ladder = _LADDERS.get(metric.name, ())
+    if cpu.spare_adders and rows >= _PAIRED_LEAST_ROWS and columns in _PAIRED_COLUMNS:
+        ladder = tuple(PAIRED_PRODUCT if each is BYTE_PRODUCT else each for each in ladder)
     return tuple(each for each in ladder if cpu.byte_dot or not each.encoding.is_bytes)

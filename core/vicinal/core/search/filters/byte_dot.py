@@ -5,6 +5,8 @@ from llvmlite import ir
 from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.lanes import I8, I16, I32, Value, constant, intrinsic, joined
 
+TRIPLE = 3
+
 
 def largest_signed_byte(cpu: Cpu) -> int:
     """AVX2 adds pairs of products in 16 bits, which hold 2 × 255 × 64 and no more."""
@@ -18,6 +20,16 @@ def add_byte_products(cpu: Cpu, total: Value, unsigned: Value, signed: Value) ->
         return _add_in_one_register(cpu, *operands)
     halves = zip(*(operand.parts(2) for operand in operands), strict=True)
     return joined([_add_in_one_register(cpu, *half) for half in halves])
+
+
+def add_paired_products(cpu: Cpu, total: Value, rows: list[Value], queries: list[Value]) -> Value:
+    """Three words for two multiplications, by Winograd's identity, on 7-bit codes whose sums fit in a byte.
+
+    (r + q')(r' + q) is rq + r'q', and terms of the row alone and the query alone that are known beforehand.
+    Two adders work beside two multipliers, which is why the third word is multiplied plainly.
+    """
+    (r, next_r, last_r), (q, next_q, last_q) = ([word.view(I8) for word in side] for side in (rows, queries))
+    return add_byte_products(cpu, add_byte_products(cpu, total, r + next_q, next_r + q), last_r, last_q)
 
 
 def _add_in_one_register(cpu: Cpu, total: Value, unsigned: Value, signed: Value) -> Value:

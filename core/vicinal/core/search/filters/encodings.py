@@ -1,6 +1,6 @@
 """Turning a panel of rows into 16 lanes of a tile.
 
-A tile is (words + 3) × 64: each row's words, then three facts about it. A query has a fourth fact.
+A tile is (words + 4) × 64: each row's words, then room for four facts about it.
 An error of infinity marks a *wild* row, out of float32's reach, which no filter rejects.
 """
 
@@ -12,6 +12,7 @@ from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.lanes import (
     F32,
     F64,
+    I8,
     I32,
     I64,
     Pointer,
@@ -29,11 +30,13 @@ from vicinal.core.machine.lanes import (
 )
 from vicinal.core.machine.routines import Doubles, Int, Real, Words
 from vicinal.core.rows.panels import LANES
-from vicinal.core.search.filters.byte_dot import largest_signed_byte
+from vicinal.core.search.filters.byte_dot import TRIPLE, add_byte_products, largest_signed_byte
 
 TILE_ROWS = 64
-ROW_FACTS, QUERY_FACTS = 3, 4
+FACTS = 4
 MOST_COLUMNS = 2**16  # Past this, a sum of byte products could overflow 32 bits.
+
+_HIGH_BITS = 0x80808080
 
 TINY = 2.0**-40
 """Added to every error, where typical coordinates are near 1. It covers all underflow."""
@@ -92,6 +95,9 @@ class Target:
     is_query: Value
     grid_step: Value
 
+    def read(self, word: Value) -> Value:
+        return (self.tile + word * TILE_ROWS).load(LANES)
+
     def write(self, word: Value, lanes: Value) -> None:
         (self.tile + word * TILE_ROWS).store(lanes)
 
@@ -118,15 +124,15 @@ def _norm(squares: Value, words: Value) -> Value:
     return squares.to(F32) * (1 - rounding(words))
 
 
-def scaled_bytes(source: Source, target: Target) -> list[Value]:
-    """Signed bytes with a scale for each row. Facts: scale, squared norm, Euclidean error.
+def scaled_bytes(source: Source, target: Target, most: int = 127) -> list[Value]:
+    """Signed bytes with a scale for each row. Facts: scale, squared norm, Euclidean error, correction.
 
     The scale is fitted by least squares, which leaves the error at right angles to the code.
-    A stored row's bytes are raised by 128, and a query's fourth fact is the sum that undoes that.
+    A stored row's bytes are raised by 128. Adding both corrections to a total leaves the codes' product.
     """
     largest = source.largest()
     is_tame = source.is_tame(largest)
-    levels = where(target.is_query, constant(largest_signed_byte(target.cpu), F64), 127)
+    levels = where(target.is_query, constant(min(most, largest_signed_byte(target.cpu)), F64), most)
     per_unit, raised = levels / maximum(largest, TINY), where(target.is_query, constant(0, I32), 128)
     total, squares, products, exact_squares = _zeros(), _zeros(), _zeros(), _zeros()
 
@@ -147,8 +153,25 @@ def scaled_bytes(source: Source, target: Target) -> list[Value]:
         scale.to(F32),
         _norm(norm, source.columns >> 2),
         _error(is_tame, error),
-        total.value.to(I32) * -128,
+        where(target.is_query, total.value.to(I32) * -128, 0),
     ]
+
+
+def paired_bytes(source: Source, target: Target) -> list[Value]:
+    """`scaled_bytes` of 7 bits, for `add_paired_products`. The second word of a triple is not raised.
+
+    Of (r + 128 + q')(r' + q), the row's correction takes away (r + 128) r'. The query's takes away
+    (128 + q') q in place of 128 (q + q'), and so gains (128 − q) q'.
+    """
+    *facts, correction = scaled_bytes(source, target, most=63)
+    gained, own = (Variable(constant(0, I32, LANES)) for _ in range(2))
+    for word in span(0, ((source.columns + 3) >> 2) - (TRIPLE - 1), TRIPLE):
+        first, second = target.read(word), target.read(word + 1)
+        with when(~target.is_query):
+            target.write(word + 1, second ^ _HIGH_BITS)
+        own.value = add_byte_products(target.cpu, own.value, first, second ^ _HIGH_BITS)
+        gained.value = add_byte_products(target.cpu, gained.value, 128 - first.view(I8), second)
+    return [*facts, where(target.is_query, correction + gained.value, 0 - own.value)]
 
 
 def grid_bytes(source: Source, target: Target) -> list[Value]:
@@ -181,7 +204,7 @@ def hashed_bytes(source: Source, target: Target) -> list[Value]:
         return where(small.to(F64).equals(value), small, hashed)  # This also makes -0.0 the same as 0.0.
 
     target.write_bytes(source.columns, byte_of)
-    return [constant(0, F32, LANES)] * ROW_FACTS
+    return []
 
 
 def centered_floats(source: Source, target: Target) -> list[Value]:
@@ -197,7 +220,7 @@ def centered_floats(source: Source, target: Target) -> list[Value]:
 
 
 def plain_floats(source: Source, target: Target) -> list[Value]:
-    """float32 values, not centered, each good to 24 bits unless the row is wild. Facts: the error, thrice."""
+    """float32 values, not centered, each good to 24 bits unless the row is wild. Fact: the error."""
     is_tame = Variable(constant(1, F64, LANES) > 0)
     for column in span(0, source.columns):
         value = source.as_read(column)
@@ -205,7 +228,7 @@ def plain_floats(source: Source, target: Target) -> list[Value]:
         fits = (size > TINY * TINY) & (size < HUGE)
         is_tame.value &= fits | value.equals(0)
         target.write(column, where(fits, value * source.unit, 0).to(F32))
-    return [_error(is_tame.value, constant(0, F64, LANES))] * ROW_FACTS
+    return [_error(is_tame.value, constant(0, F64, LANES))]
 
 
 @dataclass(frozen=True)
@@ -223,8 +246,8 @@ class Encoding:
         return -(-columns // 4) if self.is_bytes else columns
 
 
-SCALED_BYTES, GRID_BYTES, HASHED_BYTES = (
-    Encoding(each, True) for each in (scaled_bytes, grid_bytes, hashed_bytes)
+SCALED_BYTES, PAIRED_BYTES, GRID_BYTES, HASHED_BYTES = (
+    Encoding(each, True) for each in (scaled_bytes, paired_bytes, grid_bytes, hashed_bytes)
 )
 CENTERED_FLOATS, PLAIN_FLOATS = (Encoding(each, False) for each in (centered_floats, plain_floats))
 
@@ -245,5 +268,4 @@ def encode(
     target = Target(cpu, tile, is_query > 0, grid_step)
     facts = encoding.write(Source(panel, columns, center, unit, on_sphere), target)
     for place, fact in enumerate(facts):
-        with when(target.is_query | (constant(place, I64) < ROW_FACTS)):
-            target.write(words + place, fact)
+        target.write(words + place, fact)

@@ -16,9 +16,10 @@ from vicinal.core.machine.lanes import (
 from vicinal.core.machine.routines import Floats, Int, Longs, Real, Words
 from vicinal.core.rows.panels import LANES
 from vicinal.core.search.filters.bounds import Filter, Setting, Tally, Verdict
-from vicinal.core.search.filters.encodings import QUERY_FACTS, ROW_FACTS, TILE_ROWS
+from vicinal.core.search.filters.byte_dot import TRIPLE
+from vicinal.core.search.filters.encodings import FACTS, TILE_ROWS
 
-QUERY_EXTRAS = QUERY_FACTS + 1
+QUERY_EXTRAS = FACTS + 1
 """After a query's words come its facts and then its reach."""
 HITS_PER_QUERY = TILE_ROWS // LANES
 
@@ -48,24 +49,33 @@ def sweep(
     def add_up(asked: list[Value], lane: Value, turn: Value) -> list[Value]:
         totals = [[Variable(constant(0, kind, LANES)) for _ in range(vectors)] for _ in asked]
         # Each of the first four turns fetches a quarter of the next tile.
-        ahead = next_tile + minimum(turn, 3) * (words + ROW_FACTS) * LANES
-        for word in span(0, words):
-            rows = [
-                (tile.of(kind) + (word * TILE_ROWS + lane + LANES * v)).load(LANES) for v in range(vectors)
-            ]
-            if len(asked) > 1:
+        ahead = next_tile + minimum(turn, 3) * (words + FACTS) * LANES
+
+        def take(run: list[Value]) -> None:
+            lines = [tile.of(kind) + (word * TILE_ROWS + lane) for word in run]
+            rows = [[(line + LANES * vector).load(LANES) for line in lines] for vector in range(vectors)]
+            for word in run if len(asked) > 1 else ():
                 (ahead + word * LANES).prefetch(2)
             for start, of_query in zip(asked, totals, strict=True):
-                query = queries.of(kind)[start + word].spread(LANES)
+                query = [queries.of(kind)[start + word].spread(LANES) for word in run]
                 for total, row in zip(of_query, rows, strict=True):
-                    total.value = chosen.step(setting, total.value, row, query)
+                    if chosen.triple_step and len(run) == TRIPLE:
+                        total.value = chosen.triple_step(cpu, total.value, row, query)
+                    else:
+                        total.value = chosen.step(setting, total.value, row[0], query[0])
+
+        in_triples = words // TRIPLE * TRIPLE if chosen.triple_step else 0
+        for word in span(0, in_triples, TRIPLE) if chosen.triple_step else ():
+            take([word + place for place in range(TRIPLE)])
+        for word in span(in_triples, words):
+            take([word])
         return [total.value for of_query in totals for total in of_query]
 
     def judge(number: Value, lane: Value, total: Value) -> tuple[Verdict, Value]:
         asked = queries.of(F32) + (number * (words + QUERY_EXTRAS) + words)
         *query, reach = (asked[place].spread(LANES) for place in range(QUERY_EXTRAS))
         facts = tile.of(F32) + (words * TILE_ROWS + lane)
-        row = [(facts + place * TILE_ROWS).load(LANES) for place in range(ROW_FACTS)]
+        row = [(facts + place * TILE_ROWS).load(LANES) for place in range(FACTS)]
         return chosen.judge(setting, Tally(total, row, query, reach)), reach
 
     def record(number: Value, lane: Value, total: Value) -> None:

@@ -6,7 +6,7 @@ A distance too large for float64 comes out as infinity, which the caller refuses
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vicinal.core.machine.lanes import (
     F64,
@@ -36,6 +36,8 @@ class Pairs:
     columns: Value
     width: int
     p: Value
+    known_squares: Value | None = None
+    """What `query_squares` gave for the same queries beside other rows."""
 
     def fold(self, combine: Term, *terms: Term) -> list[Value]:
         totals = [Variable(constant(0, F64, self.width)) for _ in terms]
@@ -48,12 +50,11 @@ class Pairs:
     def sum(self, term: Term) -> Value:
         return self.fold(Value.__add__, term)[0]
 
-    def of_query(self, value: Value) -> Value:
-        """The same value, if it depends on the query alone. Saying so spares computing it in every lane."""
-        return value.pick(lane - lane % LANES for lane in range(self.width))
-
-    def of_row(self, value: Value) -> Value:
-        return value.pick(lane % LANES for lane in range(self.width))
+    def query_squares(self) -> Value:
+        """Each query's sum of squares, taken from one lane so that it is not computed in every lane."""
+        if self.known_squares is not None:
+            return self.known_squares
+        return self.sum(lambda a, _: _square(a)).pick(lane - lane % LANES for lane in range(self.width))
 
 
 def euclidean(pairs: Pairs) -> Value:
@@ -74,24 +75,27 @@ def chebyshev(pairs: Pairs) -> Value:
 
 
 def cosine(pairs: Pairs) -> Value:
-    def distance(
-        of_a: Callable[[Value], Value], of_b: Callable[[Value], Value]
-    ) -> tuple[Value, Value, Value]:
-        ab, aa, bb = pairs.fold(
-            Value.__add__,
-            lambda a, b: of_a(a) * of_b(b),
-            lambda a, _: _square(of_a(a)),
-            lambda _, b: _square(of_b(b)),
-        )
-        aa, bb = pairs.of_query(aa), pairs.of_row(bb)
+    def plain(pairs: Pairs) -> tuple[Value, Value, Value]:
+        products, row_squares = (Variable(constant(0, F64, width)) for width in (pairs.width, LANES))
+        for column in span(0, pairs.columns):
+            a, b = pairs.feature(column)
+            products.value += a * b
+            row_squares.value += _square(b.pick(range(LANES)))
+        ab, aa = products.value, pairs.query_squares()
+        bb = row_squares.value.pick(lane % LANES for lane in range(pairs.width))
         return where(ab.equals(0), 1, minimum(maximum(1 - ab / sqrt(aa * bb), 0), 2)), aa, bb
 
     def rescaled() -> Value:
         unit_a, unit_b = map(_power_of_two, pairs.fold(maximum, lambda a, _: abs(a), lambda _, b: abs(b)))
-        return distance(lambda a: a / unit_a, lambda b: b / unit_b)[0]
 
-    plain, aa, bb = distance(lambda a: a, lambda b: b)
-    return _replace(plain, _is_extreme(aa) | _is_extreme(bb) | _is_extreme(aa * bb), rescaled)
+        def feature(column: Value) -> tuple[Value, Value]:
+            a, b = pairs.feature(column)
+            return a * (1 / unit_a), b * (1 / unit_b)
+
+        return plain(replace(pairs, feature=feature, known_squares=None))[0]
+
+    distance, aa, bb = plain(pairs)
+    return _replace(distance, _is_extreme(aa) | _is_extreme(bb) | _is_extreme(aa * bb), rescaled)
 
 
 def hamming(pairs: Pairs) -> Value:

@@ -1,7 +1,7 @@
 """Running a definition over queries and panels of rows."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from vicinal.core.machine.cpu import Cpu
@@ -57,14 +57,16 @@ def measure_panels(
     overflowed = Variable(constant(0, I64))
 
     def measure_queries(first: Value, height: int) -> None:
+        def feature(row: Value | int, column: Value) -> tuple[Value, Value]:
+            asked = [queries[(first + query) * columns + column].spread(LANES) for query in range(height)]
+            stored = (panels + (row * padded(columns) + column * LANES)).load(LANES)
+            return joined(asked), joined([stored] * height)
+
+        # Where a definition has no use for these, the compiler drops them.
+        squares = Pairs(partial(feature, 0), columns, height * LANES, p).query_squares()
         for row in span(0, rows, LANES):
-
-            def feature(column: Value, row: Value = row) -> tuple[Value, Value]:
-                asked = [queries[(first + query) * columns + column].spread(LANES) for query in range(height)]
-                stored = (panels + (row * padded(columns) + column * LANES)).load(LANES)
-                return joined(asked), joined([stored] * height)
-
-            distances = DEFINITIONS[metric.name](Pairs(feature, columns, height * LANES, p))
+            pairs = Pairs(partial(feature, row), columns, height * LANES, p, squares)
+            distances = DEFINITIONS[metric.name](pairs)
             overflowed.value |= distances.equals(math.inf).mask()
             for query, part in enumerate(distances.parts(height)):
                 cells = table + ((first + query) * stride + row)

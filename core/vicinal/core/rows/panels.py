@@ -11,7 +11,7 @@ from llvmlite import ir
 
 from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.kernels import call, inner
-from vicinal.core.machine.lanes import F32, F64, I64, Pointer, Value, minimum, span, when
+from vicinal.core.machine.lanes import F32, F64, I64, Pointer, Value, minimum, span, when, where
 from vicinal.core.machine.memory import aligned
 from vicinal.core.machine.routines import Doubles, Int, Words, routine
 from vicinal.core.rows.scaling import UNSCALED, standardized
@@ -54,21 +54,21 @@ def new_panels(count: int, columns: int) -> Array:
 @inner
 def read_slots(rows: Rows, slots: Array, panel: Array) -> None:
     """Fill a panel with the first 16 rows that `slots` names. Spare lanes repeat the last one."""
-    _read(rows, 0, slots, len(slots), panel)
+    _read(rows, 0, slots, len(slots), False, panel)
 
 
 @inner
 def read_run(rows: Rows, start: int, stop: int, panels: Array) -> None:
     """Fill panels with consecutive rows."""
     for first in range(start, stop, LANES):
-        _read(rows, first, CONSECUTIVE, stop - first, panels[(first - start) // LANES])
+        _read(rows, first, CONSECUTIVE, stop - first, True, panels[(first - start) // LANES])
 
 
 @inner
-def _read(rows: Rows, first: int, offsets: Array, count: int, panel: Array) -> None:
+def _read(rows: Rows, first: int, offsets: Array, count: int, is_run: bool, panel: Array) -> None:
     call(
         rows.gather,
-        (rows.octets, rows.columns, first, offsets, count, rows.scaling, len(rows.scaling), panel),
+        (rows.octets, rows.columns, first, offsets, count, is_run, rows.scaling, len(rows.scaling), panel),
     )
 
 
@@ -84,6 +84,7 @@ def gather(
     first: Int,
     offsets: Words,
     count: Int,
+    is_run: Int,
     scaling: Doubles,
     is_scaled: Int,
     panel: Doubles,
@@ -100,9 +101,10 @@ def gather(
         places = (offsets[minimum(lane + row, count - 1)].to(I64) for row in range(_BLOCK))
         rows = [cells + (first + place) * columns for place in places]
         for column in span(0, whole, _BLOCK):
-            # Scattered rows come from memory, and the CPU's own prefetcher is slow to notice them.
+            # The CPU's own prefetcher is slow to notice scattered rows, and loses track of eight at once.
+            further = minimum(column + _AHEAD_BYTES // dtype.itemsize, whole)
             for row in rows:
-                (row + minimum(column + _AHEAD_BYTES // dtype.itemsize, whole)).prefetch(1)
+                (row + where(is_run > 0, column + LANES * columns, further)).prefetch(1)
             copy_block(rows, column, lane, None, _BLOCK)
         for kept in (_BLOCK // 2, _BLOCK):
             with when((columns - whole > kept - _BLOCK // 2) & (columns - whole <= kept)):

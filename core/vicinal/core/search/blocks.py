@@ -19,7 +19,7 @@ _BYTES_PER_NEIGHBOR = 16
 _BLOCK_COPIES = 5  # A block is found, merged, named and sent, while the next is found.
 _RADIUS_COPIES = 12  # One more waits at each k that proved too small.
 _MOST_CANDIDATE_BYTES = 2**25
-_FIRST_GUESS = 2048
+_FIRST_GUESS, _FIRST_QUERIES = 2048, 24
 _LEAST_GUESS = 32
 
 
@@ -34,7 +34,10 @@ def nearest_blocks(
 def radius_blocks(
     search: Search, queries: int, most: int, query_bytes: int, block_bytes: int
 ) -> Iterator[Found]:
-    """How many rows a radius holds is not known, so this guesses a k, and asks again where it was too few."""
+    """How many rows a radius holds is not known, so this guesses a k, and asks again where it was too few.
+
+    A few queries go first, with a generous guess, and each block sets the guess for the next.
+    """
 
     def completed(places: Array, found: Found, k: int) -> Iterator[Found]:
         is_full, wider = (found.counts == k) & (k < most), min(8 * k, most)
@@ -61,13 +64,14 @@ def radius_blocks(
     start, guess = 0, _FIRST_GUESS
     while start < queries:
         k = min(guess, most)
-        block = slice(start, min(start + _block_size(k, query_bytes, block_bytes), queries))
+        size = _block_size(k, query_bytes, block_bytes)
+        if not start and queries * k > _FIRST_QUERIES * _FIRST_GUESS:
+            size = min(size, _FIRST_QUERIES)
+        block = slice(start, min(start + size, queries))
         found = search(block, k)
         yield from completed(np.arange(block.start, block.stop), found, k)
-        start, guess = (
-            block.stop,
-            max(_LEAST_GUESS, 2 * int(np.sort(found.counts)[len(found.counts) * 99 // 100])),
-        )
+        nearly_most = int(np.sort(found.counts)[len(found.counts) * 99 // 100])
+        start, guess = block.stop, max(_LEAST_GUESS, 2 * nearly_most)
 
 
 def working_bytes(queries: int, k: int, query_bytes: int, columns: int, is_radius: bool) -> int:

@@ -9,10 +9,13 @@ import pytest
 
 from tests.engine.tables import KINDS, METRICS, assert_nearest, assert_within, fit_with, paired_filters
 from vicinal import core
-from vicinal.core.machine.cpu import runnable_cpus
+from vicinal.core.machine.cpu import chosen_cpu, runnable_cpus
+from vicinal.core.rows.panels import rows_of
 from vicinal.core.search import blocks, selection
+from vicinal.core.search.duplicates import group_duplicates
 from vicinal.core.search.filters.bounds import filters_for
 from vicinal.core.search.index import Paths
+from vicinal.values.job import Job
 from vicinal.values.results import Neighbors
 
 SCANS = {"tree_columns": 0, "rows_per_cell": 10**9}
@@ -143,3 +146,32 @@ def test_wide_rows_at_the_ends_of_the_byte_range(cpu, columns):
     for metric in METRICS[:5]:
         model = fit_with(Paths(runnable_cpus()[cpu]), rows, **metric)
         assert_nearest(model.query(rows[:7], 3), core.pairwise(rows[:7], rows, **metric), 3)
+
+
+@pytest.mark.parametrize("zeros", [[0], [1, 4], range(6)])
+@pytest.mark.parametrize("count", [30, 3000])
+def test_queries_of_zeros_find_the_first_eligible_rows_under_cosine(count, zeros):
+    random = random_for(count)
+    rows, queries = random.normal(size=(count, 20)), random.normal(size=(6, 20))
+    rows[::3] = queries[zeros] = 0
+    model = core.fit(rows, metric="cosine", tags={"late": np.arange(count) >= 5})
+    model.delete([6])
+    kept = np.setdiff1d(np.arange(5, count), [6])
+    truth = core.pairwise(queries, rows[kept], metric="cosine")
+    found = model.query(queries, 4, where={"late": True})
+    assert (found.ids[zeros] == [5, 7, 8, 9]).all()
+    assert_nearest(replace(found, ids=places_in(kept, found.ids)), truth, 4)
+    for radius in (0.9, 1):
+        distances, ids = model.query_radius(queries, radius, where={"late": True})
+        assert_within(Neighbors(distances, [places_in(kept, each) for each in ids]), truth, radius)
+
+
+@pytest.mark.parametrize("copies", [2, 30, 3000])
+def test_copies_in_a_table_that_is_sampled_for_them_come_in_stored_order(copies):
+    random = random_for(copies)
+    rows = random.normal(size=(20_000, 20))
+    rows[random.choice(len(rows), copies, replace=False)] = rows[7]
+    assert_nearest(core.fit(rows).query(rows[5:9], 40), core.pairwise(rows[5:9], rows), 40)
+    if copies == 3000:
+        firsts, _ = group_duplicates(rows_of(rows, chosen_cpu()), Job())
+        assert len(firsts) == len(np.unique(rows, axis=0))

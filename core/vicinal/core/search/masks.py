@@ -1,5 +1,6 @@
 """Which rows a search may return: those that are not deleted, and that pass its filter."""
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +38,8 @@ class Mask(NamedTuple):
     def holds(self, positions: Array) -> Array:
         return np.asarray(self.words[positions >> 6] >> (positions & 63) & 1, bool)
 
-    def positions(self) -> Array:
-        _list_bits(self.words, positions := np.empty(self.eligible, np.int64))
+    def positions(self, most: int = sys.maxsize) -> Array:
+        _list_bits(self.words, positions := np.empty(min(self.eligible, most), np.int64))
         return positions
 
     def without(self, positions: Array) -> "Mask":
@@ -57,7 +58,7 @@ def _list_bits(words: Array, positions: Array) -> None:
     count = 0
     for place in range(len(words)):
         word = words[place]
-        while word:
+        while word and count < len(positions):
             positions[count] = 64 * place + lowest_bit(word)
             word, count = word & (word - 1), count + 1
 

@@ -7,8 +7,10 @@ a few queries measure them all, and many get an index of those rows alone.
 import math
 from functools import cached_property
 
+import numpy as np
+
 from vicinal.core.metrics.measuring import ruler_for
-from vicinal.core.search.found import Found
+from vicinal.core.search.found import Found, stacked
 from vicinal.core.search.index import Index
 from vicinal.core.search.masks import Mask
 from vicinal.values.job import Job
@@ -27,6 +29,16 @@ class Selection:
         self._own_index: Index | None = None
 
     def search(self, queries: Array, metric: Metric, k: int, radius: float, job: Job) -> Found:
+        if metric.name != "cosine" or np.count_nonzero(has_direction := queries.any(axis=1)) == len(queries):
+            return self._search(queries, metric, k, radius, job)
+        # A query of zeros is equally far from every row. No bound rejects a tie, but the first rows win it.
+        usual, zeros = np.flatnonzero(has_direction), np.flatnonzero(~has_direction)
+        found = [self._index.measurer(self._mask.positions(k), metric).search(queries[zeros], k, radius, job)]
+        if len(usual):
+            found.append(self._search(queries[usual], metric, k, radius, job))
+        return stacked(found, [zeros, usual][: len(found)])
+
+    def _search(self, queries: Array, metric: Metric, k: int, radius: float, job: Job) -> Found:
         index, (count, columns), eligible = self._index, queries.shape, self._mask.eligible
         if metric.function is not None:
             measurer = index.measurer(None if self._is_whole else self._positions, metric)

@@ -36,8 +36,7 @@ _NO_HOMES, _NO_FLOORS = np.empty(0, np.int64), np.empty((0, 0))
 _ENCODING_COST = 0.3  # Nanoseconds for one feature of one row, as `Filter.cost` counts.
 _GATHERING_COST = 0.25
 _STREAMING_COST = 0.035
-_READING_IN_QUERIES = 6  # Reading a row from memory costs about as much as filtering it for this many.
-_NANOSECONDS_WORTH_A_THREAD = 1e5
+_NANOSECONDS_WORTH_A_THREAD = 1.5e5
 _QUERIES_WORTH_A_THREAD = 24
 _QUERY_BYTES = 2**18  # A batch's encoded queries stay in the L2 cache.
 _CANDIDATES_PER_BATCH = 2**20
@@ -77,17 +76,13 @@ class Scanner:
 
     def cost(self, queries: int, k: int, eligible: float, size: float = 1) -> float:
         """Rough nanoseconds for a search, were a share of the rows eligible, or their number `size` times."""
-        rung = next(rung for rung in self._ladder if queries >= rung.least_queries)
-        a_cell = queries * rung.cost + (_STREAMING_COST if len(rung.tiles) else _ENCODING_COST)
-        return a_cell * size * len(rung.rows.octets) * rung.rows.columns
+        return size * _cost(self._ladder_for(queries)[0], queries)
 
     def search(self, queries: Array, k: int, radius: float, job: Job, eligible: Array = EVERY_ROW) -> Found:
-        count, threads, rows = len(queries), thread_count(), self._plain.rows
-        ladder = [rung for rung in self._ladder if count >= rung.least_queries]
+        count, threads, ladder = len(queries), thread_count(), self._ladder_for(len(queries))
         most = min(MOST_QUERIES, max(48, _QUERY_BYTES // (4 * ladder[0].encoder.words + 1)))
         most = min(most, _CANDIDATES_PER_BATCH // candidate_room(k) + 1)
-        cost = (count + _READING_IN_QUERIES) * ladder[0].cost * len(rows.octets) * rows.columns
-        parts = max(1, min(threads, int(cost / _NANOSECONDS_WORTH_A_THREAD)))
+        parts = max(1, min(threads, int(_cost(ladder[0], count) / _NANOSECONDS_WORTH_A_THREAD)))
         if parts == 1 and count <= min(most, _QUERIES_WORTH_A_THREAD):
             return self._scan(ladder, self._batch(queries, 0, 1, job), k, radius, eligible, job)
         if count >= threads * min(most, _QUERIES_WORTH_A_THREAD):
@@ -102,6 +97,9 @@ class Scanner:
 
         found = in_parallel(run, [(batch, part) for batch in batches for part in range(parts)], job)
         return stacked([merged(found[at : at + parts], k) for at in range(0, len(found), parts)], batches)
+
+    def _ladder_for(self, queries: int) -> list[scan.Rung]:
+        return [rung for rung in self._ladder if queries >= rung.least_queries]
 
     def _scan(
         self, ladder: list[scan.Rung], batch: scan.Batch, k: int, radius: float, eligible: Array, job: Job
@@ -147,3 +145,8 @@ class Scanner:
             fill_table(self._plain.ruler, center[np.newaxis], self._plain.rows, slots, distances, job)
             radii.append(distances.max())
         return np.array(radii)
+
+
+def _cost(rung: scan.Rung, queries: int) -> float:
+    a_cell = queries * rung.cost + (_STREAMING_COST if len(rung.tiles) else _ENCODING_COST)
+    return a_cell * len(rung.rows.octets) * rung.rows.columns

@@ -1,5 +1,6 @@
 """A segment's rows, laid out for search, and the choice of a path for each metric."""
 
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -87,7 +88,7 @@ class Index:
         self._frames: dict[bool, Frame] = {}
         self._tiles: dict[tuple[Encoding, bool], Array] = {}
         self._searchers: dict[Metric, Scanner | Walker] = {}
-        self._preparing = threading.Lock()
+        self._preparing: dict[int, threading.Lock] = {}  # By process, since a fork may find one held.
         if not loose and metric.function is None:
             self.searcher(metric, job)
 
@@ -137,7 +138,7 @@ class Index:
         """For any metric but a user's own."""
         if (ready := self._searchers.get(metric)) is not None:
             return ready
-        with self._preparing:
+        with self._preparing.setdefault(os.getpid(), threading.Lock()):
             if metric not in self._searchers:
                 if len(self._searchers) == _MOST_SEARCHERS:
                     self._searchers.popitem()

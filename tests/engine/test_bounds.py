@@ -61,7 +61,9 @@ def each_filter(cpu, table):
     for options in METRICS:
         metric = Metric(options["metric"], options.get("p"))
         frame = fit_frame(rows, UNSCALED, np.array([0, TILE_ROWS]), metric.name == "cosine")
-        for chosen in dict.fromkeys(filters_for(metric, rows.shape, cpu) + paired_filters(metric, rows.shape, cpu)):
+        for chosen in dict.fromkeys(
+            filters_for(metric, rows.shape, cpu) + paired_filters(metric, rows.shape, cpu)
+        ):
             space = space_of(metric, frame)
             truth = in_space(space, core.pairwise(queries, rows, **options))
             yield chosen, space, truth, (chosen, cpu, frame, metric, rows, queries)

@@ -42,6 +42,7 @@ for kind in ("normal", "tied", "clumped", "duplicates"):
         for method in ("complete", "ward", "kmeans", "kmedoids"):
             core.cluster(rows[::10], method, n_clusters=1)
         core.cluster(rows, "som", grid=(3, 2), epochs=6, standardize=True)
+core.fit(np.random.default_rng(0).random((2**18, 64), np.float32)).query(np.ones(64))
 assert compiled() == before
 """
 

@@ -11,11 +11,15 @@ from vicinal.core.clustering.centers import adder_for
 from vicinal.core.grouping import cluster_model
 from vicinal.core.machine.cache import cache_directory, cache_root
 from vicinal.core.machine.cpu import chosen_cpu
+from vicinal.core.machine.routines import routine
 from vicinal.core.metrics.haversine import haversine
 from vicinal.core.model import LocalModel
 from vicinal.core.predicting import predict_blocks
 from vicinal.core.rows.panels import rows_of
 from vicinal.core.rows.products import centerer_for
+from vicinal.core.search.filters.bounds import filters_for
+from vicinal.core.search.filters.encodings import encode
+from vicinal.core.search.filters.sweep import sweep
 from vicinal.core.search.index import Paths
 from vicinal.core.search.masks import Mask
 from vicinal.core.search.nearest import shortlist_for
@@ -24,7 +28,7 @@ from vicinal.core.stored.sifting import CODE_TYPES, sifted
 from vicinal.core.tables import model_table
 from vicinal.values.clustering import ClusterRequest, Method
 from vicinal.values.job import Job
-from vicinal.values.metric import METRIC_NAMES, MetricChoice
+from vicinal.values.metric import METRIC_NAMES, Metric, MetricChoice
 from vicinal.values.pca import Pca
 from vicinal.values.requests import FitRequest, PairwiseRequest, PredictRequest
 from vicinal.values.table import CELL_TYPES, Table
@@ -57,6 +61,9 @@ def warm_up(announce: Callable[[str], None] | None = None) -> None:
         sifted(Mask.full(1), np.zeros(1, dtype), np.ones(1, bool), chosen_cpu()).positions()
     for length in LENGTHS:
         shortlist_for(length.lanes, chosen_cpu())
+    for each in filters_for(Metric(), (2**24, 100), chosen_cpu()):  # A large table may have others.
+        routine(sweep, chosen_cpu(), each)
+        routine(encode, chosen_cpu(), each.encoding)
     rows, job = Table(np.arange(8.0).reshape(4, 2) ** 2), Job()
     on_tree = LocalModel.fit(FitRequest(rows, labels=np.arange(4), standardize=True), job)
     on_tiles = LocalModel.fit(

@@ -19,7 +19,7 @@ from vicinal.values.metric import Metric
 
 _ONE_IN_EACH_BYTE = 0x01010101
 # 7-bit codes let more rows through, which only a long scan repays, and no scan of very many columns.
-_PAIRED_LEAST_ROWS, _PAIRED_COLUMNS = 100_000, range(12, 513)
+_LONG_ROWS, _LONG_CELLS, _PAIRED_COLUMNS = 100_000, 2**24, range(12, 513)
 
 
 class Setting(NamedTuple):
@@ -251,6 +251,7 @@ def filters_for(metric: Metric, shape: tuple[int, int], cpu: Cpu) -> tuple[Filte
     if columns > MOST_COLUMNS or not 0.25 <= (metric.p or 1) <= 1000:
         return ()
     ladder = _LADDERS.get(metric.name, ())
-    if cpu.spare_adders and rows >= _PAIRED_LEAST_ROWS and columns in _PAIRED_COLUMNS:
+    is_long = rows >= _LONG_ROWS and rows * columns >= _LONG_CELLS
+    if cpu.spare_adders and is_long and columns in _PAIRED_COLUMNS:
         ladder = tuple(PAIRED_PRODUCT if each is BYTE_PRODUCT else each for each in ladder)
     return tuple(each for each in ladder if cpu.byte_dot or not each.encoding.is_bytes)

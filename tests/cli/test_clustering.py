@@ -61,6 +61,34 @@ def test_a_skipped_row_keeps_its_place_and_medoids_go_by_name():
     ]
 
 
+def test_a_code_with_leading_zeros_is_warned_of_and_written_back_as_it_was():
+    Path("zip.csv").write_text("zip,x\n00501,0.5\n99950,1.5\n")
+    result = run("cluster zip.csv --method kmeans --n-clusters 1")
+    assert result.stdout.splitlines()[1:] == ["00501,0.5,0", "99950,1.5,0"]
+    assert ("--id zip or --ignore zip" in result.stderr, "--standardize" in result.stderr) == (True, False)
+
+
+@pytest.mark.parametrize("columns", ["lat,lon", "lon,lat"])
+def test_degrees_are_sent_to_haversine_and_drawn_with_north_up(columns):
+    Path("a.csv").write_text("lat,lon\n40,-120\n41,-70\n")
+    said = run(f"cluster a.csv --columns {columns} --method kmeans --n-clusters 1 --plot a.svg").stderr
+    assert ("--metric haversine" in said, "--standardize" in said) == (True, False)
+    texts = texts_in("a.svg")  # The axis across comes first, each with its ticks before its name.
+    assert texts.index("−100") < texts.index("lon") < texts.index("lat")
+
+
+def test_each_column_comes_back_in_its_place_and_type():
+    rows = [
+        "a,b,c,note,d,e,f",
+        *(f"{row},1,2.5,x,3.5,4,{row}.0" for row in range(2000)),
+        "1,2,3.0,y,4.0,5,0.5",
+    ]
+    Path("a.csv").write_text("\n".join(rows))
+    for columns in ("a,b,c,d,e,f", "b,a,c,f,e,d", "c,e"):
+        found = lines(f"cluster a.csv --columns {columns} --method kmeans --n-clusters 1")
+        assert [line.rpartition(",")[0] for line in found] == rows
+
+
 def test_a_maps_rows_say_where_their_unit_is():
     for row in json.loads(run(f"{CROWD} --method som --grid 2x3 --format json").stdout):
         assert divmod(row["cluster"], 3) == (row["unit_row"], row["unit_column"])
@@ -113,6 +141,9 @@ def test_names_are_drawn_as_typed():
         ("ward --n-clusters 2 --radius 3", "no option --radius; its options are --n-clusters, --height"),
         ("dbscan --radius 0", "--radius must be above 0"),
         ("som --grid 0,3", "the grid's rows must be"),
+        ("dbscan --eps 0.1", "--radius"),
+        ("kmeans -k 8", "--n-clusters"),
+        ("kmeans --n-clusters 2 --centers a.csv -o a.csv", "which is the file of --output"),
         ("som --grid 3", "such as 10,20"),
         ("ward --n-clusters 2 --metric cosine", "use average"),
         ("kmeans --n-clusters 12", "there are 11 rows"),

@@ -115,8 +115,14 @@ def test_help_loads_nothing_slow():
 def test_the_first_run_says_that_it_compiles_and_can_be_stopped(tmp_path):
     settings = os.environ | {"VICINAL_CACHE_DIR": str(tmp_path)}
     with subprocess.Popen([*VICINAL, "query", CROWD, "--label=group"], env=settings, **PIPES) as process:
-        assert any("compiling" in line for line in process.stderr)
+        assert any("Compiling" in line for line in process.stderr)
         time.sleep(1)
         process.terminate()
-        assert process.stderr.read() == "Aborted!\n"
+        assert process.stderr.read().strip() == "Aborted!"
     assert process.returncode == 1
+
+
+def test_a_command_says_nothing_of_compiling_once_its_code_is_kept():
+    command = ("pairwise", CROWD, "--label=group")
+    assert run(*command).returncode == 0
+    assert "Compiling" not in run(*command).stderr

@@ -166,6 +166,17 @@ def test_a_fault_is_named_with_its_place(text, message):
         read_text(text, label="kind")
 
 
+@pytest.mark.parametrize("shift", range(4))
+def test_a_code_is_not_taken_for_a_number_where_two_blocks_meet(shift):
+    with pytest.raises(InvalidInput, match="'1_2'"):
+        read_text("x\n" + "1\n" * (2**17 - 2) + " " * shift + "1_2\n")
+
+
+def test_a_typed_label_that_is_not_a_number_is_a_gap():
+    pq.write_table(pa.table({"x": [1, 2, 3], "kind": [0.5, float("nan"), None]}), "a.parquet")
+    assert read("a.parquet", label="kind", drop_incomplete=True).labels == [0.5]
+
+
 def test_incomplete_rows_are_skipped_and_counted(capsys):
     text = "x,note,kind\n1,,a\n,,b\n3,,NA\n4,,c\n"
     rows = read_text(text, label="kind", ignore=("note",), drop_incomplete=True)

@@ -34,6 +34,14 @@ def test_text_and_gaps():
     assert objects[-1]['%s "n"'] is None
 
 
+@pytest.mark.parametrize("word", ['a"b', "a,b", "a\nb", "a\rb", "", " a", '",\n  "', "[é]"])
+def test_one_awkward_text_among_plain_ones(word):
+    block = np.array(["a", word, "b"], object), np.arange(3)
+    rows = list(csv.reader(io.StringIO(text(as_csv, "wn", *block), newline="")))
+    assert rows[1:] == [["a", "0"], [word, "1"], ["b", "2"]]
+    assert [row["w"] for row in json.loads(text(as_json, "wn", *block))] == ["a", word, "b"]
+
+
 @pytest.mark.parametrize("formula", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1"])
 def test_a_formula_stays_text_in_csv(formula):
     shown = text(as_csv, [formula], np.array([formula, "-1.5"], object))
@@ -59,7 +67,7 @@ def test_a_failed_run_leaves_the_output_file_alone(tmp_path, failure):
     path = tmp_path / "out.csv"
     path.write_text("before")
     with pytest.raises(failure):
-        Output(output=path).write(["n"], blocks())
+        Output(path=path).write(["n"], blocks())
     assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
 
 
@@ -67,6 +75,6 @@ def test_an_output_file_keeps_its_links_and_permissions(tmp_path):
     path, link = tmp_path / "private", tmp_path / "out.json"
     path.touch(0o600)
     link.symlink_to(path)
-    Output(output=link).write(["n", "n"], [[np.array([1]), np.array([2])]])
+    Output(path=link).write(["n", "n"], [[np.array([1]), np.array([2])]])
     assert json.loads(path.read_text()) == [{"n": 1, "n_": 2}]
     assert path.stat().st_mode & 0o777 == 0o600

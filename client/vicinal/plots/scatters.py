@@ -1,5 +1,6 @@
 """The groups, as colored dots."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from vicinal.plots.figures import COLORS, color_of, literal, new_figure
 from vicinal.values.clustering import NOISE, Clustering
 from vicinal.values.conversion import as_table
+from vicinal.values.diagnosis import are_coordinates
 from vicinal.values.errors import InvalidInput
 from vicinal.values.table import Array
 
@@ -43,6 +45,8 @@ def scatter(rows: Any, found: Clustering, *, standardize: bool = False, categori
     elif table.columns == 1:
         values, centers = np.c_[values, labels], np.c_[centers, np.arange(len(centers))]
         names.append("group")
+    elif are_coordinates(names) and re.search(r"(?<![a-z])lat", names[0].lower()):  # North is up.
+        values, centers, names = values[:, ::-1], centers[:, ::-1], names[::-1]
 
     figure = new_figure()
     axes, size = figure.subplots(), np.clip(15000 / len(shown), 2, 40)

@@ -1,5 +1,7 @@
 """Finding the commands, and turning their failures into one line and an exit code."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import signal
@@ -13,6 +15,10 @@ from vicinal.values.errors import AlreadyExists, InvalidInput, NotFound, Vicinal
 
 
 class _Commands(click.Group):
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        atexit.register(gc.freeze)  # Python's last collections would spend 0.25 s on the compiler's objects.
+        return super().__call__(*arguments, **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name for module in pkgutil.iter_modules(commands.__path__)]
 

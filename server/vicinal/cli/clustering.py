@@ -1,19 +1,17 @@
 """What `vicinal cluster` checks, says, writes and draws."""
 
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from vicinal import plots
 from vicinal.cli.console import counted, note
+from vicinal.cli.echoing import beside
 from vicinal.cli.fitting import is_metric
 from vicinal.cli.flags import Inputs
-from vicinal.cli.queries import Queries
 from vicinal.cli.source import Source
 from vicinal.cli.writing.output import Output
-from vicinal.cli.writing.picture import Picture
 from vicinal.values.clustering import NOISE, OPTIONS, Clustering, Method
 from vicinal.values.errors import InvalidInput
 from vicinal.values.table import Array, Table
@@ -33,23 +31,6 @@ def check_options(method: str, options: dict[str, Any], inputs: Inputs) -> None:
         Method.checked(method, options | stand_in)
     except InvalidInput as error:
         raise InvalidInput(_OPTION.sub(lambda name: "--" + name[1].replace("_", "-"), str(error))) from None
-
-
-def check_files(
-    method: str, inputs: Inputs, output: Output, picture: Picture | None, centers: Path | None
-) -> None:
-    output.spare(inputs.source, inputs.queries)
-    if centers:
-        if method not in ("kmeans", "som"):
-            raise InvalidInput(f"--centers is for kmeans and som, not {method}")
-        used = (Path(file).resolve() for file in (inputs.source, inputs.queries, output.output) if file)
-        if centers.resolve() in used:
-            raise InvalidInput(
-                f"--centers would replace {centers}, which this command uses: name another file"
-            )
-        Output(output=centers)
-    if picture:
-        picture.spare(inputs.source, inputs.queries, output.output, centers)
 
 
 def summarize(found: Clustering, grid: Grid) -> None:
@@ -80,10 +61,11 @@ def write_rows(found: Clustering, source: Source, grid: Grid, output: Output) ->
     if (training := source.training) is None:
         output.write(["id", *results], [[source.query_names(), *results.values()]])
         return
-    categories = source.info.metric == "hamming"
-    rows = Queries(training.sheet, training.choice.features, None, training.rows, categories)
-    blocks = rows.beside([(slice(0, len(found.labels)), list(results.values()))])
-    output.write([*rows.column_names(), *results], blocks)
+    numeric = [] if source.info.metric == "hamming" else training.choice.features
+    blocks = beside(
+        training.sheet, numeric, training.rows, [(slice(0, len(found.labels)), [*results.values()])]
+    )
+    output.write([*training.sheet.columns, *results], blocks)
 
 
 def write_centers(found: Clustering, source: Source, output: Output) -> None:

@@ -1,6 +1,7 @@
 """What is said on standard error: notes and progress bars."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -35,10 +36,13 @@ def listed(names: Sequence[str]) -> str:
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[float, float], Any]]:
     """Give a `report(done, total)`. Its bar appears only on a terminal, and only after a second."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
     from tqdm import tqdm
 
     layout = "{l_bar}{bar}| {elapsed}<{remaining}"
-    with tqdm(desc=printable(title), total=1, bar_format=layout, delay=1, leave=False, disable=None) as bar:
+    with tqdm(desc=printable(title), total=1, bar_format=layout, delay=1, leave=False) as bar:
         _bar_erasers.append(bar.clear)
         try:
             yield lambda done, total: bar.update(done / max(total, 1) - bar.n)

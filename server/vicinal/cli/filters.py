@@ -2,12 +2,12 @@
 
 import csv
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from vicinal.cli.console import listed
 from vicinal.cli.reading.columns import folded
-from vicinal.cli.reading.keys import parsed
+from vicinal.cli.reading.keys import BOOLEANS, WHOLE
+from vicinal.cli.reading.sheet import composed
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.keys import ID_TAG
 from vicinal.values.model import Model
@@ -24,7 +24,7 @@ def read_where(conditions: Sequence[str], model: Model) -> dict[str, dict[str, l
     columns = {ID_TAG: blank.ids, **blank.tags}
     where: dict[str, dict[str, list[object]]] = {}
     for condition in conditions:
-        if not (found := _CONDITION.fullmatch(unicodedata.normalize("NFC", condition))):
+        if not (found := _CONDITION.fullmatch(composed(condition))):
             raise InvalidInput(
                 f"--where takes a condition such as color=red,blue or 'year>=2020', not {quoted(condition)}"
             )
@@ -47,7 +47,12 @@ def read_where(conditions: Sequence[str], model: Model) -> dict[str, dict[str, l
 
 
 def _value(text: str, tag: str, kind: str) -> object:
-    if (value := parsed(text, kind)) is None:
+    if kind == "O":
+        return text
+    try:
+        return BOOLEANS[text.lower()] if kind == "b" else int(text) if WHOLE.fullmatch(text) else float(text)
+    except (KeyError, ValueError):
         wanted = "true or false" if kind == "b" else "a number"
-        raise InvalidInput(f"--where compares {quoted(tag)} with {quoted(text)}, but that must be {wanted}")
-    return value
+        raise InvalidInput(
+            f"--where compares {quoted(tag)} with {quoted(text)}, but that must be {wanted}"
+        ) from None

@@ -4,9 +4,8 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from vicinal.cli.console import listed, note
+from vicinal.cli.echoing import beside
 from vicinal.cli.fitting import Training
 from vicinal.cli.flags import Inputs
 from vicinal.cli.reading.columns import Choice, Finder, match_by_name, unclaimed
@@ -38,24 +37,7 @@ class Queries:
         return [known.get(place, name) for place, name in enumerate(self.sheet.columns)]
 
     def beside(self, results: Iterable[tuple[slice, Block]]) -> Iterator[Block]:
-        """Each row of the file, followed by its result. A skipped row keeps its place and has gaps."""
-        columns, positions, start = self._own_columns(), self.rows.positions, 0
-        for span, parts in results:
-            stop = self.rows.total if span.stop == len(positions) else int(positions[span.stop])
-            spread = [_spread(part, positions[span] - start, stop - start) for part in parts]
-            yield [*(column[start:stop] for column in columns), *spread]
-            start = stop
-
-    def _own_columns(self) -> list[Array]:
-        """The features as numbers, and the other columns as typed."""
-        numeric = [] if self.has_categories else self.features
-        others = sorted(set(range(len(self.sheet.columns))) - set(numeric))
-        if not others and len(self.rows.table) == self.rows.total:
-            numbers, texts = self.rows.table.values, list[Array]()
-        else:
-            numbers, texts = self.sheet.read(numeric, others)
-        columns = dict(zip([*numeric, *others], [*map(_without_fractions, numbers.T), *texts], strict=True))
-        return [columns[place] for place in sorted(columns)]
+        return beside(self.sheet, [] if self.has_categories else self.features, self.rows, results)
 
 
 def read_queries(
@@ -93,22 +75,3 @@ def _leave_out(extra: Sequence[str], sheet: Sheet, training: Training | None) ->
         )
     if extra:
         note(f"Not features of the model, so not compared: {listed(extra)}.")
-
-
-def _without_fractions(numbers: Array) -> Array:
-    """Whole numbers as integers, so that 150 is not written back as 150.0."""
-    if numbers.dtype.kind != "f":
-        return numbers
-    gaps = np.isnan(numbers)
-    known = np.where(gaps, 0, numbers)
-    if (np.abs(known) >= 2**53).any() or (known != np.round(known)).any():
-        return numbers
-    return np.where(gaps, np.array(None), known.astype(np.int64)) if gaps.any() else known.astype(np.int64)
-
-
-def _spread(part: Array, places: Array, rows: int) -> Array:
-    if len(part) == rows:
-        return part
-    spread = np.full((rows, *part.shape[1:]), np.nan if part.dtype.kind == "f" else None)
-    spread[places] = part
-    return spread

@@ -1,7 +1,5 @@
 """What SOURCE and QUERIES stand for: a model to ask, and the rows to ask it about."""
 
-import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -9,7 +7,8 @@ from functools import cached_property
 from time import monotonic
 from typing import TypeVar
 
-from vicinal.cli.console import note, progress
+from vicinal.cli.console import progress
+from vicinal.cli.engine import start_engine
 from vicinal.cli.fitting import Training, is_metric, read_training
 from vicinal.cli.flags import Inputs
 from vicinal.cli.queries import Queries, read_queries
@@ -22,6 +21,7 @@ from vicinal.values.errors import InvalidInput, Unavailable
 from vicinal.values.model import Model
 from vicinal.values.results import ModelInfo, Neighbors, Prediction
 from vicinal.values.table import Array
+from vicinal.wire.limits import flag_of
 
 _Answer = TypeVar("_Answer", Neighbors, Prediction)
 
@@ -121,9 +121,9 @@ def refuse_plugins(plugins: Sequence[str]) -> None:
 def _from_server(inputs: Inputs, sheet: Sheet | None, client: Client) -> Source:
     fitting = inputs.fitting
     refuse_plugins(fitting.metric_plugin)
-    for flag in ("standardize", "pca", "whiten"):
-        if getattr(fitting, flag):
-            raise InvalidInput(f"--{flag} is fixed when a model is fitted: give it to `vicinal fit`")
+    for name, value in vars(fitting.options).items():
+        if value:
+            raise InvalidInput(f"{flag_of(name)} is fixed when a model is fitted: give it to `vicinal fit`")
     if fitting.layout != Layout():
         raise InvalidInput(
             "with --server, QUERIES is the only file: use its flags, such as --queries-delimiter"
@@ -143,25 +143,9 @@ def _from_file(inputs: Inputs, sheet: Sheet | None, stack: ExitStack) -> Source:
     categories = is_metric(inputs.fitting.metric, "hamming")
     queries = read_queries(sheet, inputs, training.rows.table.names, categories, training) if sheet else None
 
-    client = _start_server(stack, inputs.fitting.metric_plugin)
+    client = start_engine(stack, inputs.fitting.metric_plugin)
     model = training.fit(client, "source")
     return Source(client, model, model.info(), queries, training)
-
-
-def _start_server(stack: ExitStack, metric_plugins: Sequence[str]) -> Client:
-    """The compiler loses an exception raised in its callbacks, or crashes, so here a signal just exits."""
-
-    def stop(*_arguments: object) -> None:
-        stack.close()
-        note("Aborted!")
-        os._exit(1)
-
-    with ExitStack() as handlers:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            handlers.callback(signal.signal, number, signal.signal(number, stop))
-        from vicinal.server import embedded, plugins  # The engine can wait until both files have passed.
-
-        return stack.enter_context(embedded(metrics=plugins.from_flags(metric_plugins), announce=note))
 
 
 def _ignored_in(fitted: Sheet, queries: Sheet | None, ignore: Sequence[str]) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from vicinal.values.tuning import LEAVE_ONE_OUT, Tuning, best_of
 _Table: TypeAlias = tuple[list[str], list[Block]]
 
 _USUAL_METRICS = ("euclidean", "manhattan", "cosine")
-_NOT_CARRIED_OVER = {"source", "metric", "p", "standardize", "format", "output"}
+_NOT_CARRIED_OVER = {"source", "metric", "p", "standardize", "format", "path"}
 
 
 def require_outcomes(inputs: Inputs) -> None:
@@ -41,7 +41,7 @@ def compare(
     if not metrics:
         is_open = fitting.metric is None and source.info.metric == _USUAL_METRICS[0]
         metrics = _USUAL_METRICS if is_open else [fitting.metric or source.info.metric]
-    scalings = [True] if fitting.standardize else [False, True]
+    scalings = [True] if fitting.options.standardize else [False, True]
     if len(scalings) > 1 and all(is_metric(metric, "hamming") for metric in metrics):
         scalings = [False]
     if len(scalings) > 1 and options["folds"] == LEAVE_ONE_OUT:

@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,6 +8,7 @@ from vicinal.cli.console import progress
 from vicinal.cli.writing.output import Output
 from vicinal.cli.writing.picture import Picture
 from vicinal.values.clustering import METHODS
+from vicinal.values.errors import InvalidInput
 
 
 def _grid(_context: click.Context, _flag: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -17,6 +17,16 @@ def _grid(_context: click.Context, _flag: click.Parameter, text: str | None) -> 
     if not (sides := re.fullmatch(r"\s*([0-9]{1,9})\s*[,xX×]\s*([0-9]{1,9})\s*", text)):
         raise click.BadParameter("give rows and columns, such as 10,20 or 10x20")
     return int(sides[1]), int(sides[2])
+
+
+def _elsewhere(flag: str, ours: str) -> flags.Decorator:
+    """Answer the name that other tools have for an option with ours."""
+
+    def refuse(_context: click.Context, _flag: click.Parameter, value: str | None) -> None:
+        if value is not None:
+            raise click.UsageError(f"No such option {flag!r}. Did you mean {ours!r}?")
+
+    return click.option(flag, hidden=True, expose_value=False, callback=refuse)
 
 
 @click.command(
@@ -37,9 +47,12 @@ def _grid(_context: click.Context, _flag: click.Parameter, text: str | None) -> 
 @click.option("--epochs", type=int, help="som: how many rounds.  [default: 40]")
 @click.option(
     "--centers",
-    type=click.Path(dir_okay=False, writable=True, readable=False, path_type=Path),
+    type=flags.WRITABLE,
+    callback=lambda _context, _flag, path: path and Output(path=path),
     help="kmeans, som: write the centers to this .csv or .json file, group 0 first.",
 )
+@_elsewhere("--eps", "--radius")
+@_elsewhere("-k", "--n-clusters")
 @flags.plot("the groups, a linkage's dendrogram or the map")
 @flags.source_and_init
 @flags.output
@@ -47,7 +60,7 @@ def cluster(
     inputs: flags.Inputs,
     output: Output,
     picture: Picture | None,
-    centers: Path | None,
+    centers: Output | None,
     method: str,
     **options: Any,
 ) -> None:
@@ -66,7 +79,9 @@ def cluster(
     from vicinal.cli.source import open_source
 
     clustering.check_options(method, options, inputs)
-    clustering.check_files(method, inputs, output, picture, centers)
+    if centers and method not in ("kmeans", "som"):
+        raise InvalidInput(f"--centers is for kmeans and som, not {method}")
+    inputs.spare(output=output, centers=centers, plot=picture)
     with open_source(inputs) as source:
         fitting, init = inputs.fitting, source.queries and source.queries.batch(slice(None))
         with progress("Clustering") as report:
@@ -76,7 +91,7 @@ def cluster(
         source.require_unchanged(found.version)
         clustering.summarize(found, options["grid"])
         if centers:
-            clustering.write_centers(found, source, Output(output=centers))
+            clustering.write_centers(found, source, centers)
         if picture:
             picture.write(clustering.draw(found, source, options["grid"], fitting.metric))
         clustering.write_rows(found, source, options["grid"], output)

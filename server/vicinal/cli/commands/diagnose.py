@@ -28,9 +28,7 @@ def diagnose(
     from vicinal.cli import diagnosing
     from vicinal.cli.source import for_comparing, open_source
 
-    output.spare(inputs.source, inputs.queries)
-    if picture:
-        picture.spare(inputs.source, inputs.queries, output.output)
+    inputs.spare(output=output, plot=picture)
     with open_source(for_comparing(inputs, metrics)) as source:
         choices = diagnosing.choices(source, inputs.fitting, metrics, drawing=picture is not None)
         queries = source.queries and source.queries.batch(slice(None))

@@ -2,14 +2,13 @@ import click
 
 from vicinal.cli import flags
 from vicinal.cli.console import note
-from vicinal.cli.remote import Remote
 from vicinal.values.errors import quoted
 
 
 @click.command()
 @click.argument("name")
 @flags.server(required=True)
-def drop(name: str, server: Remote) -> None:
+def drop(name: str, server: flags.Remote) -> None:
     """Remove the model NAME from a server.
 
     \b

@@ -1,7 +1,6 @@
 import click
 
 from vicinal.cli import flags
-from vicinal.cli.remote import Remote
 from vicinal.cli.writing.output import Output
 
 
@@ -10,7 +9,7 @@ from vicinal.cli.writing.output import Output
 @flags.server(required=True)
 @flags.where
 @flags.output
-def export(name: str, server: Remote, where: tuple[str, ...], output: Output) -> None:
+def export(name: str, server: flags.Remote, where: tuple[str, ...], output: Output) -> None:
     """Write out the rows of the model NAME, with their ids, labels or targets, and tags.
 
     `vicinal upsert` reads the result with no other flags.

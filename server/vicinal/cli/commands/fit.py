@@ -2,7 +2,6 @@ import click
 
 from vicinal.cli import flags
 from vicinal.cli.console import note
-from vicinal.cli.remote import Remote
 from vicinal.values.errors import AlreadyExists, quoted
 
 
@@ -16,7 +15,7 @@ from vicinal.values.errors import AlreadyExists, quoted
 )
 @flags.fitting
 def fit(
-    name: str, file: str, server: Remote, replace: bool, shards: int | None, fitting: flags.Fitting
+    name: str, file: str, server: flags.Remote, replace: bool, shards: int | None, fitting: flags.Fitting
 ) -> None:
     """Store a file's rows on a server, as the model NAME.
 

@@ -2,7 +2,6 @@ import click
 import numpy as np
 
 from vicinal.cli import flags
-from vicinal.cli.remote import Remote
 from vicinal.cli.writing.output import Output
 
 _SHOWN = (
@@ -24,7 +23,7 @@ _SHOWN = (
 @click.command()
 @flags.server(required=True)
 @flags.output
-def models(server: Remote, output: Output) -> None:
+def models(server: flags.Remote, output: Output) -> None:
     """List the models on a server.
 
     \b

@@ -28,7 +28,7 @@ def pairwise(inputs: flags.Inputs, output: Output) -> None:
     """
     from vicinal.cli.source import open_source
 
-    output.spare(inputs.source, inputs.queries)
+    inputs.spare(output=output)
     with open_source(inputs) as source:
         output.write(["query", *map(str, source.ids.tolist())], _distances(source, inputs.fitting))
 

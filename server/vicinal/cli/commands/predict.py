@@ -37,7 +37,7 @@ def predict(
         raise InvalidInput("name what to predict: --label COLUMN for classes, or --target COLUMN for numbers")
     if inputs.queries is None and not inputs.row:
         raise InvalidInput("give a file of QUERIES, or one query with --row")
-    output.spare(inputs.source, inputs.queries)
+    inputs.spare(output=output)
     with open_source(inputs) as source:
         queries = source.queries
         assert queries is not None

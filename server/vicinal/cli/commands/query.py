@@ -53,7 +53,7 @@ def query(
     from vicinal.cli.source import open_source
 
     request = QueryRequest(k=k, radius=radius, limit=limit)
-    output.spare(inputs.source, inputs.queries)
+    inputs.spare(output=output)
     roles = inputs.fitting.roles
     implied = {"labels": roles.label, "targets": roles.target, "tags": roles.tag}
     kinds = [kind for kind in INCLUDABLE if kind in include or (inputs.server is None and implied[kind])]
@@ -86,7 +86,10 @@ def _neighbors(source: "Source", options: dict[str, Any]) -> Iterator[Block]:
         counts = np.fromiter(map(len, found.ids), np.int64)
         ranks = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts) + 1
         parts = (found.ids, found.distances, found.labels, found.targets, *(found.tags or {}).values())
-        flat = [
-            np.concatenate(part) if len(part) else np.empty(0, np.int64) for part in parts if part is not None
-        ]
-        yield [np.repeat(names[span], counts), ranks, *flat]
+        yield [np.repeat(names[span], counts), ranks, *(_flat(part) for part in parts if part is not None)]
+
+
+def _flat(by_query: Array | list[Array]) -> Array:
+    if isinstance(by_query, list):
+        return np.concatenate(by_query) if by_query else np.empty(0, np.int64)
+    return by_query.reshape(-1, *by_query.shape[2:])

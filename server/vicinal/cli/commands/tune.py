@@ -74,9 +74,7 @@ def tune(
     from vicinal.cli.source import for_comparing, open_source
 
     tuning.require_outcomes(inputs)
-    output.spare(inputs.source)
-    if picture:
-        picture.spare(inputs.source, output.output)
+    inputs.spare(output=output, plot=picture)
     with open_source(for_comparing(inputs, metrics)) as source:
         tunings = tuning.compare(source, inputs.fitting, metrics, options)
     if picture:

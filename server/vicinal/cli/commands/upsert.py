@@ -4,7 +4,6 @@ from vicinal.cli import flags
 from vicinal.cli.console import counted, note
 from vicinal.cli.reading.columns import Roles
 from vicinal.cli.reading.layout import Layout
-from vicinal.cli.remote import Remote
 from vicinal.values.errors import quoted
 
 
@@ -14,7 +13,7 @@ from vicinal.values.errors import quoted
 @flags.server(required=True)
 @flags.roles
 @flags.layout
-def upsert(name: str, file: str, server: Remote, roles: Roles, layout: Layout) -> None:
+def upsert(name: str, file: str, server: flags.Remote, roles: Roles, layout: Layout) -> None:
     """Add a file's rows to the model NAME, or replace those with the same ids. All go in, or none.
 
     Columns named id, label or target, or for one of the model's tags, need no flag. Without ids,
@@ -26,8 +25,9 @@ def upsert(name: str, file: str, server: Remote, roles: Roles, layout: Layout) -
       vicinal upsert shop changes.parquet --id sku --server 127.0.0.1:50051
     """
     from vicinal.cli.exchanging import choose_for_upsert
-    from vicinal.cli.fitting import is_metric, read_stored
+    from vicinal.cli.fitting import is_metric
     from vicinal.cli.reading.files import open_sheet
+    from vicinal.cli.reading.keys import read_stored
 
     with server.connect() as client:
         model = client.model(name)

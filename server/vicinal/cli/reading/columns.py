@@ -1,12 +1,11 @@
 """What each column of a file is for."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from vicinal.cli.console import listed
-from vicinal.cli.reading.sheet import Sheet
+from vicinal.cli.reading.sheet import Sheet, composed
 from vicinal.values.errors import InvalidInput, quoted
 
 
@@ -123,4 +122,4 @@ def _others(sheet: Sheet, taken: Iterable[int | None]) -> list[int]:
 
 
 def folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return composed(name).strip().casefold()

@@ -11,6 +11,8 @@ import numpy as np
 from vicinal.cli.reading.database import Source
 from vicinal.cli.reading.sheet import MISSING, SPACES
 
+LONGEST_LINE = 2_000_000  # As DuckDB has it.
+
 _BYTES_AT_ONCE = 2**18
 
 
@@ -37,13 +39,15 @@ class CsvFile:
 
     def joins_digits(self) -> bool:
         """Whether a row may hold a code such as 1_2, which DuckDB's scanner would take for twelve."""
-        data = np.memmap(self.path, np.uint8, "r")
-        header = re.match(rb"[^\r\n]*", data.data) if self.has_header else None
-        for start in range(header.end() if header else 0, len(data), _BYTES_AT_ONCE):
-            places = start + np.flatnonzero(data[start : start + _BYTES_AT_ONCE] == ord("_"))
-            neighbors = data.take(np.add.outer(places, [-1, 1]), mode="clip")
-            if (neighbors - ord("0") < 10).all(axis=1).any():
-                return True
+        with self.path.open("rb") as file:
+            header = re.match(rb"[^\r\n]*", file.readline(LONGEST_LINE)) if self.has_header else None
+            for start in range(header.end() if header else 0, self.path.stat().st_size, _BYTES_AT_ONCE):
+                file.seek(start)
+                if b"_" in (block := file.read(_BYTES_AT_ONCE + 2)):  # A code may lie across two blocks.
+                    data = np.frombuffer(block, np.uint8)
+                    places = np.flatnonzero(data[1:-1] == ord("_"))
+                    if ((data[places] - ord("0") < 10) & (data[places + 2] - ord("0") < 10)).any():
+                        return True
         return False
 
     def _source(self, numbers: Collection[int], condition: str, **more: object) -> Source:

@@ -48,6 +48,8 @@ class Field:
         return notation.sql(f"{self.sql}::VARCHAR")
 
     def verbatim(self) -> str:
+        if self.type in ("FLOAT", "DOUBLE"):
+            return f"if(isnan({self.sql}), NULL, {self.sql})"
         is_plain = self.is_number and "HUGE" not in self.type  # NumPy has no 128-bit integers.
         return self.sql if is_plain else f"nullif(trim({self.sql}::VARCHAR, '{SPACES}'), '')"
 

@@ -7,24 +7,22 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from vicinal.cli.reading.database import Database, Source, Unreadable
+from vicinal.cli.reading.csv_file import LONGEST_LINE
 from vicinal.cli.reading.header import Record
 from vicinal.cli.reading.layout import Layout
 from vicinal.cli.reading.records import HEAD_RECORDS, RecordSheet, filled
 from vicinal.cli.reading.sheet import Sheet
 from vicinal.values.errors import InvalidInput
 
-_LONGEST_CELL = 2_000_000  # DuckDB's longest line.
-
 
 def open_delimited(path: Path, name: str, layout: Layout) -> Sheet:
-    csv.field_size_limit(_LONGEST_CELL)
+    csv.field_size_limit(LONGEST_LINE)
     if layout.encoding:
         copy = path.with_name("utf-8")
         with copy.open("w", encoding="utf-8") as file:
             file.writelines(_lines(path, name, layout, layout.encoding))
         path = copy
-    delimiter = layout.delimiter or _sniff_delimiter(path, name, layout)
+    delimiter = layout.delimiter or _likely_delimiter(path, name, layout)
     records = partial(_records, path, name, layout, delimiter)
     # DuckDB would take each of several spaces for a separator.
     return RecordSheet(records, path, name, layout, None if delimiter == " " else delimiter)
@@ -57,18 +55,11 @@ def _records(path: Path, name: str, layout: Layout, delimiter: str) -> Iterator[
         ) from None
 
 
-def _sniff_delimiter(path: Path, name: str, layout: Layout) -> str:
-    """Take DuckDB's guess at the separator alone: its other guesses pass over rows without a word."""
+def _likely_delimiter(path: Path, name: str, layout: Layout) -> str:
+    """The one that most lines have. A comma loses a tie, since it may be a decimal mark."""
     start = layout.skip_lines or 0
-    head = [line.rstrip("\r\n") for line in islice(_lines(path, name, layout), start, start + HEAD_RECORDS)]
-    sample = path.with_name("sample")
-    sample.write_text("\n".join(head), encoding="utf-8")
-    sniffer = """sniff_csv($path, quote = '"', escape = '"', comment = '', all_varchar = true,
-                           ignore_errors = true, strict_mode = false, null_padding = true)"""
-    try:
-        [[guess]] = Database(path.parent, name).fetch("SELECT Delimiter", Source(sniffer, sample))
-    except Unreadable:
-        guess = ","
-    # It favors the most columns, so it would cut at decimal commas.
-    unquoted = re.sub(r'"[^"]*"', "", "\n".join(head)).split("\n")
-    return max(["\t", ";", str(guess), ","], key=lambda mark: sum(mark in line for line in unquoted))
+    head = "\n".join(
+        line.rstrip("\r\n") for line in islice(_lines(path, name, layout), start, start + HEAD_RECORDS)
+    )
+    unquoted = re.sub(r'"[^"]*"', "", head).split("\n")
+    return max("\t;|,", key=lambda mark: sum(mark in line for line in unquoted))

@@ -12,12 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from vicinal.cli.reading.delimited import open_delimited
 from vicinal.cli.reading.layout import FORMATS, Layout
 from vicinal.cli.reading.npy import NpySheet
 from vicinal.cli.reading.sheet import Sheet
-from vicinal.cli.reading.typed import open_json, open_parquet
-from vicinal.cli.reading.workbook import open_workbook
 from vicinal.values.errors import InvalidInput
 
 STANDARD_INPUT = "-"
@@ -36,22 +33,32 @@ def open_sheet(file: str, layout: Layout, role: str = "rows") -> Iterator[Sheet]
             _stage(file, path)
         except (OSError, EOFError, zlib.error) as error:
             raise InvalidInput(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
-        match kind:
+        match kind:  # Each reader loads a library of its own.
             case "npy":
                 yield NpySheet(path, name, role)
             case "parquet":
+                from vicinal.cli.reading.typed import open_parquet
+
                 yield open_parquet(path, name)
             case "jsonl":
+                from vicinal.cli.reading.typed import open_json
+
                 yield open_json(path, name)
             case "excel":
+                from vicinal.cli.reading.workbook import open_workbook
+
                 yield open_workbook(path, name, layout)
             case _:
+                from vicinal.cli.reading.delimited import open_delimited
+
                 yield open_delimited(path, name, layout)
 
 
 @contextmanager
 def open_lines(lines: Sequence[str], name: str, layout: Layout) -> Iterator[Sheet]:
     """The table in some comma-separated lines without a header."""
+    from vicinal.cli.reading.delimited import open_delimited
+
     with TemporaryDirectory(prefix="vicinal-") as scratch:
         path = Path(scratch, "input")
         path.write_bytes(os.fsencode("\n".join(lines)))

@@ -1,6 +1,7 @@
 """A table whose cells are all text: a delimited file or a worksheet."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -17,6 +18,8 @@ from vicinal.cli.reading.sheet import SPACES, Cells, Sheet
 from vicinal.values.errors import InvalidInput, quoted
 
 HEAD_RECORDS = 200
+
+_CODE = re.compile(r"\n0(?!0*\n)[0-9]{2,}\n")
 
 
 def filled(lines: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Record]:
@@ -73,6 +76,10 @@ class RecordSheet(Sheet):
                 rows = map(self._require_width, self._body())
                 csv.writer(file).writerows(chain([["c"] * len(self.columns)], rows))
         return self._read_text(numbers, verbatim, notation)
+
+    def codes(self) -> set[int]:
+        columns = enumerate(zip(*(cells for _, cells in self._head), strict=False))
+        return {place for place, cells in columns if _CODE.search("\n" + "\n".join(cells) + "\n")}
 
     def place(self, row: int) -> str:
         return f"line {next(islice(self._body(), row, None)).line}"

@@ -1,5 +1,6 @@
 """The one view that every file format gives of its table."""
 
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -32,8 +33,12 @@ class Sheet(ABC):
         """The columns `numbers` as one table, and each of the columns `verbatim` as objects.
 
         A missing number is NaN, and any other cell that is not a finite number is infinite.
-        A verbatim cell is text without its outer spaces, a value of the file's own type, or None.
+        A verbatim cell is text without its outer spaces, a value of the file's own type, or None (never NaN).
         """
+
+    def codes(self) -> set[int]:
+        """The columns that are seen to hold digits such as 00501, whose zeros a number would lose."""
+        return set()
 
     def place(self, row: int) -> str:
         """Where a person would look for a row."""
@@ -50,3 +55,12 @@ class Sheet(ABC):
 def _is_index(title: str, place: int) -> bool:
     """Whether pandas or R left this column behind to name the rows."""
     return (place == 0 and not title) or title.startswith(("Unnamed: 0", "__index_level_"))
+
+
+def composed(text: str) -> str:
+    """An accented letter is the same whether it is stored as one character or two."""
+    return unicodedata.normalize("NFC", text)
+
+
+def as_text(cell: object) -> str:
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

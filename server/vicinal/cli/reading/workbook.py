@@ -8,7 +8,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 from vicinal.cli.console import listed
 from vicinal.cli.reading.layout import Layout
 from vicinal.cli.reading.records import RecordSheet, filled
-from vicinal.cli.reading.sheet import Sheet
+from vicinal.cli.reading.sheet import Sheet, as_text
 from vicinal.values.errors import InvalidInput, quoted
 
 
@@ -19,7 +19,9 @@ def open_workbook(path: Path, name: str, layout: Layout) -> Sheet:
             rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError as error:
         raise InvalidInput(f"cannot read {name} as a workbook: {error}") from None
-    lines = enumerate(([_as_text(cell) for cell in row] for row in rows), 1)
+    lines = enumerate(
+        ([cell.value if isinstance(cell, CellError) else as_text(cell) for cell in row] for row in rows), 1
+    )
     records = list(filled(islice(lines, layout.skip_lines, None)))
     margin = min((next(place for place, cell in enumerate(cells) if cell) for _, cells in records), default=0)
     for record in records:
@@ -45,9 +47,3 @@ def _sheet_name(book: CalamineWorkbook, name: str, layout: Layout) -> str:
     if len(used) > 1:
         raise InvalidInput(f"{name} has the sheets {listed(used)}: choose one with {layout.flag('sheet')}")
     return used[0]
-
-
-def _as_text(cell: object) -> str:
-    if isinstance(cell, CellError):
-        return cell.value
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -8,30 +8,32 @@ import numpy as np
 import orjson
 
 from vicinal.cli.console import printable
+from vicinal.cli.formulas import guarded
 from vicinal.values.table import Array
 
 Block: TypeAlias = Sequence[Array]
 """Rows, as arrays side by side: each is one column, or several of numbers. None and NaN are gaps."""
 
 _CELLS_AT_ONCE = 2**17
-_FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\Z|\Z)|[\t\r]")
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+_QUOTED_MARKS = '",;\t\r'
+_NEEDS_QUOTES = re.compile(f"[{_QUOTED_MARKS}\n]")
+_MAY_START_FORMULA = re.compile(r"\n[-+=@\s]")
 
 
 def as_csv(names: Sequence[str], blocks: Iterable[Block]) -> Iterator[str]:
-    yield ",".join(map(_csv_text, names)) + "\n"
+    yield ",".join(_csv_texts(list(names))) + "\n"
     for block in _in_pieces(blocks, len(names)):
-        parts = [_cells(part, _csv_text) for part in block]
-        yield "\n".join(map(",".join, zip(*parts, strict=True))) + "\n"
+        parts = [_cells(part, _csv_texts) for part in block]
+        yield "\n".join([*map(",".join, zip(*parts, strict=True)), ""])
 
 
 def as_json(names: Sequence[str], blocks: Iterable[Block]) -> Iterator[str]:
     """An array of objects, one a line."""
     yield "["
-    template = "{" + ",".join(_json_text(name).replace("%", "%%") + ":%s" for name in names) + "}"
+    template = "{" + ",".join(name.replace("%", "%%") + ":%s" for name in _json_texts(list(names))) + "}"
     separator = "\n"
     for block in _in_pieces(blocks, len(names)):
-        cells = [_cells(column, _json_text, gap="null") for column in _columns(block)]
+        cells = [_cells(column, _json_texts, gap="null") for column in _columns(block)]
         yield separator + ",\n".join(map(template.__mod__, zip(*cells, strict=True)))
         separator = ",\n"
     yield "\n]\n"
@@ -39,11 +41,11 @@ def as_json(names: Sequence[str], blocks: Iterable[Block]) -> Iterator[str]:
 
 def as_table(names: Sequence[str], blocks: Iterable[Block]) -> Iterator[str]:
     """Aligned columns. They widen if a later piece needs it, so that nothing waits for the last row."""
-    header = list(map(printable, names))
+    header = _table_texts(list(names))
     widths, pending = list(map(len, header)), [header]
     for block in _in_pieces(blocks, len(names)):
         columns = _columns(block)
-        cells = [_cells(column, printable) for column in columns]
+        cells = [_cells(column, _table_texts) for column in columns]
         widths = [max(width, *map(len, column)) for width, column in zip(widths, cells, strict=True)]
         sides = [">" if column.dtype.kind in "iu" else "<" for column in columns]
         template = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
@@ -66,11 +68,6 @@ def distinct(names: Sequence[str]) -> list[str]:
     return list(seen)
 
 
-def unguarded(text: str) -> str:
-    """A CSV cell without the apostrophe that kept it from being a formula."""
-    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
-
-
 def _in_pieces(blocks: Iterable[Block], width: int) -> Iterator[Block]:
     step = _CELLS_AT_ONCE // width + 1
     for block in blocks:
@@ -82,27 +79,44 @@ def _columns(block: Block) -> list[Array]:
     return [column for part in block for column in (part.T if part.ndim == 2 else [part])]
 
 
-def _cells(part: Array, show_text: Callable[[str], str], gap: str = "") -> list[str]:
+def _cells(part: Array, show_texts: Callable[[list[str]], list[str]], gap: str = "") -> list[str]:
     """The text for each row of an array, with commas between its columns."""
     if part.dtype.kind == "O":
-        cells = part.tolist()
+        if set(map(type, cells := part.tolist())) == {str}:
+            return show_texts(cells)
         shown = {
-            cell: show_text(cell) if isinstance(cell, str) else _digits(cell, gap) for cell in set(cells)
+            cell: show_texts([cell])[0] if isinstance(cell, str) else _digits(cell, gap)
+            for cell in set(cells)
         }
         return list(map(shown.__getitem__, cells))
     digits = _digits(np.ascontiguousarray(part, np.float64 if part.dtype.kind == "f" else None), gap)
-    return digits[1:-1].split(",") if part.ndim == 1 else digits[2:-2].split("],[")
+    cells = digits.split("," if part.ndim == 1 else "],[")
+    cells[0] = cells[0].lstrip("[")
+    cells[-1] = cells[-1].rstrip("]")
+    return cells
 
 
 def _digits(numbers: object, gap: str) -> str:
-    return orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY).decode().replace("null", gap)
+    digits = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return digits.replace("null", gap) if "n" in digits else digits  # One letter is found far sooner.
 
 
-def _json_text(text: str) -> str:
-    return orjson.dumps(text).decode()
+def _table_texts(texts: list[str]) -> list[str]:
+    return list(map(printable, texts))
 
 
-def _csv_text(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    text = "'" + text if _FORMULA.match(text) else text
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+def _json_texts(texts: list[str]) -> list[str]:
+    """Indenting puts each on a line of its own."""
+    return orjson.dumps(texts, option=orjson.OPT_INDENT_2).decode()[4:-2].split(",\n  ")
+
+
+def _csv_texts(texts: list[str]) -> list[str]:
+    """One look at them all clears the usual ids and labels."""
+    lines = "\n" + "\n".join(texts)
+    has_marks = any(mark in lines for mark in _QUOTED_MARKS) or lines.count("\n") > len(texts)
+    if not has_marks and not _MAY_START_FORMULA.search(lines):
+        return texts
+    return [
+        '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+        for text in map(guarded, texts)
+    ]

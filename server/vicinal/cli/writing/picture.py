@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vicinal.cli.console import note
-from vicinal.cli.writing.output import replacing
-from vicinal.plots.figures import format_of, rendered
-from vicinal.values.errors import InvalidInput
+from vicinal.cli.writing.files import replacing, require_directory
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,21 +19,18 @@ class Picture:
     path: Path
 
     def __post_init__(self) -> None:
-        format_of(self.path)
-        if not self.path.parent.is_dir():
-            raise InvalidInput(f"cannot write {self.path}: there is no directory {self.path.parent}")
+        from vicinal.plots.figures import format_of
 
-    def spare(self, *files: str | Path | None) -> None:
-        """Refuse to write over a file that the command reads or writes."""
-        for file in filter(None, files):
-            if Path(file).resolve() == self.path.resolve():
-                raise InvalidInput(f"--plot would replace {file}, which this command uses: name another file")
+        format_of(self.path)
+        require_directory(self.path)
 
     def write(self, figure: "Figure") -> None:
         """Call this before writing the results: a closed pipe, as after `| head`, ends the command there."""
+        from vicinal.plots.figures import format_of, rendered
+
         with warnings.catch_warnings(record=True) as caught:
             picture = rendered(figure, format_of(self.path))
-        with replacing(self.path.resolve()) as stream:
+        with replacing(self.path) as stream:
             stream.write(picture)
         if format_of(self.path) == "png" and any("missing from font" in str(each.message) for each in caught):
             note("Warning: the plot's font lacks some letters of your text. An .svg file keeps them.")

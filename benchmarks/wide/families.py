@@ -1,6 +1,6 @@
 """Each family is a module that lists its cases as `CASES`."""
 
-from benchmarks.wide import fitting, keeping, modeling, pairing, searching
+from benchmarks.wide import cli, fitting, keeping, modeling, pairing, searching
 
 FAMILIES = [
     fitting,
@@ -8,5 +8,6 @@ FAMILIES = [
     modeling,
     pairing,
     keeping,
+    cli,
 ]
 CASES = {case.name: case for family in FAMILIES for case in family.CASES}

@@ -50,8 +50,9 @@ class Registry:
             self._names.let_go_if_dropped(history)
 
     def start_chores(self) -> None:
+        names = self._names
         self._chores.append(Chore("compacting", _COMPACT_SECONDS, History.compact, self._active))
-        self._chores.append(Chore("letting go", _LET_GO_SECONDS, self._names.let_go_if_dropped, self._all))
+        self._chores.append(Chore("letting go", _LET_GO_SECONDS, names.let_go_if_dropped, names.all_held))
         if self._builder.cluster is not None:
             self._chores.append(Chore("mending", _MEND_SECONDS, History.mend, self._to_mend))
         if self._store is not None:
@@ -87,14 +88,14 @@ class Registry:
 
     def describe_held(self) -> list[ModelInfo]:
         """A model whose name is lost goes by its folder's, until someone asks for it by its own."""
-        states = {history.name: history.state for history in self._all() if history.state.in_use}
+        states = {history.name: history.state for history in self._names.all_held() if history.state.in_use}
         if self._store is not None and (nameless := self._store.nameless):
             named = set(map(folder_name, states))
             states |= {folder: State(problem=why) for folder, why in nameless.items() if folder not in named}
         return [states[name].describe(name) for name in sorted(states)]
 
     def names_in_use(self) -> set[str]:
-        return {history.name for history in self._all() if history.state.in_use}
+        return {history.name for history in self._names.all_held() if history.state.in_use}
 
     def lag_seconds(self) -> float:
         """The age of the oldest write in the store that this server could have missed."""
@@ -143,19 +144,16 @@ class Registry:
                 self._store.with_spare_room(history.tidier.trim)
                 self._store.keep_spare_room()
 
-    def _all(self) -> list[History]:
-        return self._names.all_held()
-
     def _to_mend(self) -> list[History]:
         assert self._builder.cluster is not None
         self._builder.cluster.free_forsaken()
-        return self._all()
+        return self._names.all_held()
 
     def _active(self) -> list[History]:
-        return [history for history in self._all() if history.needs_chores]
+        return [history for history in self._names.all_held() if history.needs_chores]
 
     def _followed(self) -> list[History]:
-        return [history for history in self._all() if history.needs_chores or not history.is_in_step]
+        return [each for each in self._names.all_held() if each.needs_chores or not each.is_in_step]
 
     def _followed_and_new(self) -> list[History]:
         """Another server's new model is loaded unasked, so that it is here should the store go down."""

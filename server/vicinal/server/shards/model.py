@@ -15,7 +15,7 @@ from vicinal.server import costs
 from vicinal.server.shards.clustering import FarPoints, FarValues, far_groups, require_shardable
 from vicinal.server.shards.rows import POSITION_BYTES, ShardedRows
 from vicinal.server.shards.shard import Shard
-from vicinal.server.store.merging import SEGMENT_BYTES, size_of
+from vicinal.server.store.merging import SEGMENT_BYTES, resized, size_of
 from vicinal.values.clustering import Clustering, Method
 from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.job import Job
@@ -42,15 +42,11 @@ class ShardedModel(LocalModel):
     def spread(cls, cluster: "Cluster", request: FitRequest, job: Job) -> "ShardedModel":
         """A fit. Scaling and PCA are found here, from all the rows in order, as on one machine."""
         empty, records = LocalModel.unfilled(request, job)
-        none, rows = empty.segments, len(records)
+        none = empty.segments
         whole = Change.of(records, none.blank.sequences, none.next_sequence, none.next_id)
-        size = size_of(whole)
-        changes = (
-            Change.of(records.taken(some), whole.removed, whole.next_sequence, whole.next_id)
-            for some in spans(rows, rows * (SEGMENT_BYTES // 2) // size)
-        )
+        changes = resized([whole], SEGMENT_BYTES // 2)
         header = replace(empty.header(), shards=request.shards)
-        return cls.loaded(cluster, header, changes, rows, size, job)
+        return cls.loaded(cluster, header, changes, len(whole), size_of(whole), job)
 
     @classmethod
     def loaded(

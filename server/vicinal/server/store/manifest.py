@@ -71,14 +71,6 @@ class Manifest:
     receipts: dict[str, Receipt] = field(default_factory=dict)
     damage: str | None = None
 
-    @property
-    def in_use(self) -> bool:
-        return self.header is not None or self.damage is not None
-
-    @property
-    def size(self) -> int:
-        return sum(part.size for part in self.parts)
-
     def apply(self, entry: Entry) -> list[Part]:
         """Take in the next entry, and return the parts that it retires."""
         self.number, self.version = self.number + 1, entry.version

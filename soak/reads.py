@@ -43,24 +43,19 @@ def search(caller: Caller) -> None:
     include = caller.choice([[], [kind.outcome, "tags"]])
 
     def ask() -> Any:
-        model = caller.model(ledger)
-        method = (
-            model.query_stored if ids is not None else model.query if "k" in reach else model.query_radius
-        )
-        return method(queries if ids is None else ids, where=where, include=include, **reach, **metric)
+        model, options = caller.model(ledger), {"where": where, "include": include, **reach, **metric}
+        if ids is not None:
+            return model.query_stored(ids, **options)
+        return (model.query if "k" in reach else model.query_radius)(queries, **options)
 
-    def check(found: Neighbors, rows: Rows, own: dict[str, Any]) -> None:
-        origins, rows = (
-            queries if ids is None else rows.cells[rows.places_of(ids)],
-            rows.taken(matching(rows)),
-        )
-        require(len(found.ids) == len(origins), "count of answers")
+    def check(found: Neighbors, stored: Rows, own: dict[str, Any]) -> None:
+        origins = queries if ids is None else stored.cells[stored.places_of(ids)]
+        rows, most = stored.taken(matching(stored)), reach.get("k", reach.get("limit"))
+        require(len(found.ids) == len(origins), "wrong count of answers")
         for query, distances in enumerate(oracle.distances(origins, rows.cells, **metric or own)):
             wanted = distances <= reach.get("radius", np.inf)
             places = np.flatnonzero(wanted if ids is None else wanted & (rows.ids != ids[query]))
-            places = places[np.argsort(distances[places], kind="stable")][
-                : reach.get("k", reach.get("limit"))
-            ]
+            places = places[np.argsort(distances[places], kind="stable")][:most]
             require_same(found.ids[query], rows.ids[places], f"neighbors under {metric or own}")
             require_same(found.distances[query], distances[places], f"distances under {metric or own}")
             if include:
@@ -76,9 +71,8 @@ def predict(caller: Caller) -> None:
 
     def check(found: Prediction, rows: Rows, own: dict[str, Any]) -> None:
         voters = rows.taken(matching(rows))
-        votes = voters.outcomes[
-            oracle.nearest(oracle.distances(queries, voters.cells, **metric or own), k)[1]
-        ]
+        _, nearest = oracle.nearest(oracle.distances(queries, voters.cells, **metric or own), k)
+        votes = voters.outcomes[nearest]
         if ledger.kind.outcome == "targets":
             require_close(found.values, votes.mean(axis=1), "targets")
         else:
@@ -107,7 +101,7 @@ def tune(caller: Caller) -> None:
     seed = caller.choice(range(100))
 
     def check(found: Tuning, rows: Rows, _own: dict[str, Any]) -> None:
-        require(len(found.folds) == len(rows.ids), "count of rows in folds")
+        require(len(found.folds) == len(rows.ids), "wrong count of rows in folds")
         scores = []
         for fold in range(3):
             held, trained = rows.taken(found.folds == fold), rows.taken(found.folds != fold)
@@ -139,15 +133,9 @@ def describe(caller: Caller) -> None:
 
 def get(caller: Caller, ledger: Ledger | None = None) -> None:
     def check(found: StoredRows, rows: Rows, _own: dict[str, Any]) -> None:
-        held = (
-            found.ids,
-            found.rows,
-            getattr(found, chosen.kind.outcome),
-            found.tags["color"],
-            found.tags["year"],
-        )
-        for name, *sides in zip(rows._fields, held, rows, strict=True):
-            require_same(sides[0], sides[1], f"stored {name}")
+        held = Rows(found.ids, found.rows, getattr(found, chosen.kind.outcome), **found.tags)
+        for name in Rows._fields:
+            require_same(getattr(held, name), getattr(rows, name), f"stored {name}")
 
     chosen = ledger or caller.ledger()
     chosen.judge(lambda: caller.model(chosen).get(), check)

@@ -8,12 +8,12 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from soak.faults import require
+from soak.faults import Fault, require
 
 COMMAND = (sys.executable, "-m", "vicinal.cli")
 PATIENCE_SECONDS = 60.0
@@ -27,9 +27,8 @@ class Server:
     def __init__(self, process: "subprocess.Popen[bytes]", log: Path, store: Path) -> None:
         self.process, self.store, self._log, self._bytes_read = process, store, log, 0
         self._wait_until(lambda: "ready on" in log.read_text(), _START_SECONDS, "start")
-        self.address, self._admin = (
-            re.findall(rf"{words} on (\S+)", log.read_text())[0] for words in ("ready", "probes are")
-        )
+        self.address = re.findall(r"ready on (\S+)", log.read_text())[0]
+        self._admin = re.findall(r"probes are on (\S+)", log.read_text())[0]
 
     def require_rest(self) -> None:
         """Every call has ended and returned its memory, and none ever failed through the server's fault."""
@@ -47,9 +46,9 @@ class Server:
             log.seek(self._bytes_read)
             news, self._bytes_read = log.read(), log.tell()
         if complaint := _COMPLAINT.search(news):
-            require(False, f"the server's log has:\n{news[complaint.start() :][:4000]}")
+            raise Fault(f"the server's log has:\n{news[complaint.start() :][:4000]}")
 
-    def metric(self, *names: str, codes: Sequence[str | None] = ()) -> float:
+    def metric(self, *names: str, codes: Sequence[str] = ()) -> float:
         """The sum of their series, or of those with one of the gRPC `codes`."""
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(f"{self._admin}/metrics", timeout=PATIENCE_SECONDS) as reply:
@@ -60,7 +59,9 @@ class Server:
 
     def stop(self) -> None:
         self.process.terminate()
-        require(self.process.wait(PATIENCE_SECONDS) == 0, "the server did not stop cleanly")
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(PATIENCE_SECONDS)
+        require(self.process.returncode == 0, "the server did not stop cleanly")
         self.require_quiet_log()
 
     def _wait_until(self, holds: Callable[[], bool], seconds: float, action: str) -> None:
@@ -69,7 +70,7 @@ class Server:
             require(time.monotonic() < deadline, f"the server did not {action} in {seconds:g} s")
             time.sleep(0.05)
         if self.process.poll() is not None:
-            require(False, f"the server ended with {self.process.poll()}:\n{self._log.read_text()[-4000:]}")
+            raise Fault(f"the server ended with {self.process.poll()}:\n{self._log.read_text()[-4000:]}")
 
 
 @contextmanager

@@ -15,7 +15,8 @@ from vicinal import core
 
 def metropolitan_areas(codes: pd.DataFrame, kilometers: float = 10, min_places: int = 20) -> pd.DataFrame:
     """One row for each area, largest first, named after the city with the most codes."""
-    # Hundreds of codes can share one point, and would make a dense place by themselves.
+    # Hundreds of codes can share one point, and would make a dense place by themselves. Counting each point
+    # once misses a city that the file puts at only a few, such as Houston.
     places = codes[["latitude", "longitude"]].drop_duplicates()
     found = core.cluster(places, "dbscan", radius=kilometers, min_samples=min_places, metric=core.haversine)
 

@@ -20,7 +20,7 @@ def _serve_with_the_variables(run):
 
 
 STAND_INS = {
-    # These take minutes, or are this very run.
+    # These take minutes, or are this very run. tests/soaking runs a short soak.
     r"make (?!serve\b)(.*)": r"make --dry-run \1",
     # These download. tests/deploy installs both distributions from what `make test-inputs` fetched.
     r"pip install (-e )?\W?(\.|git\S*=(?P<folder>\w+))(?P<extras>\[.*?\])?\W?( .*)?": _has_the_extras,

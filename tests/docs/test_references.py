@@ -21,7 +21,7 @@ from vicinal.values.metric import METRIC_NAMES
 
 COMMANDS = {name: main.get_command(None, name) for name in main.list_commands(None)}
 OWNERS = {"core": core, "plots": plots, "client": client.Client, "model": client.Model}
-SOURCES = [path for folder in ("benchmarks", "client", "core", "examples", "proto", "server", "tools")
+SOURCES = [path for folder in ("benchmarks", "client", "core", "examples", "proto", "server", "soak", "tools")
            for path in (ROOT / folder).rglob("*.py")]  # fmt: skip
 
 each_page = pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
@@ -123,6 +123,18 @@ def test_the_methods_of_a_model_and_their_defaults():
             parameters = inspect.signature(getattr(client.Model, call[1])).parameters
             for name, default in re.findall(r"(\w+)=(\w+)", call[2]):
                 assert repr(parameters[name].default) == default, call[0]
+
+
+@pytest.mark.parametrize(
+    ("function", "header", "others"),
+    [
+        (client.Client.fit, "option of `fit`", {"self", "name", "rows", "unknown"}),
+        (server.embedded, "option", {"limits"}),
+    ],
+)
+def test_the_options_of_a_function(function, header, others):
+    named = found_in((row[0] for row in PAGES["python.md"].table(header, "meaning")), r"`(\w+)`")
+    assert named - {"memory_limit"} == inspect.signature(function).parameters.keys() - others
 
 
 def test_the_clustering_methods_and_their_options():

@@ -27,7 +27,8 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, *key: Any) -> Any:
         try:
-            return super().load_overload(*key)
+            # numba's public way first imports all that compiling needs, which takes a fifth of a second.
+            return self._load_overload(*key)
         except Exception:
             with suppress(OSError):
                 self.flush()

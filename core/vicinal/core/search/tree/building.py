@@ -30,8 +30,8 @@ class Tree(NamedTuple):
 
 
 def most_columns(rows: int) -> int:
-    """Past this a scan is quicker. Each column triples the rows that the tree needs to stay ahead."""
-    return min(12, max(5, int(math.log(rows, 3) - 1)))
+    """Past this a scan is quicker. With each column, the tree needs four times the rows to stay ahead."""
+    return min(12, max(5, round(math.log(rows, 4))))
 
 
 def build_tree(points: Array, job: Job, leaf_size: int = LEAF_SIZE) -> tuple[Array, Tree]:

@@ -16,6 +16,7 @@ from vicinal.core.search.duplicates import group_duplicates
 from vicinal.core.search.filters.bounds import filters_for
 from vicinal.core.search.index import Paths
 from vicinal.values.job import Job
+from vicinal.values.memory import Loan
 from vicinal.values.results import Neighbors
 
 SCANS = {"tree_columns": 0, "rows_per_cell": 10**9}
@@ -125,8 +126,9 @@ def test_threads_and_batches_change_nothing(kind, columns, threads, set_threads)
 @pytest.mark.parametrize("block_bytes", [1, 3000, 200_000])
 @pytest.mark.parametrize("columns", [2, 12])
 def test_block_size_changes_nothing(block_bytes, columns, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(Loan, "block_bytes", block_bytes)
     monkeypatch.setattr(blocks, "_FIRST_GUESS", 2)
+    monkeypatch.setattr(blocks, "_LEAST_GUESS", 2)
     random = random_for(columns)
     rows = random.normal(size=(400, columns)) * random.choice([0.01, 0.3, 10], (400, 1))
     model, truth = core.fit(rows), core.pairwise(rows)

@@ -47,6 +47,17 @@ def test_protobuf_reads_what_is_framed_by_hand(size):
     )
 
 
+def test_a_small_block_is_one_message_that_waits_for_no_other():
+    def blocks():
+        yield Hits(np.array([2]), np.array([0.5, 1]), np.array(["a", "b"], object), version=7)
+        pytest.fail("the next block was awaited")
+
+    hits = replies.read_hits(
+        read_stream(rpcs.QUERY.reply, [next(stream_messages(replies.write_hits(blocks())))])
+    )
+    assert (hits.counts.tolist(), hits.distances.tolist(), hits.ids.tolist()) == ([2], [0.5, 1], ["a", "b"])
+
+
 @pytest.mark.parametrize("dtype", CELL_TYPES, ids=str)
 def test_rows_and_labels_keep_their_type(dtype):
     cells = np.random.default_rng(0).integers(0, 100, (3, 800_001)).astype(dtype)

@@ -16,7 +16,7 @@ from vicinal.values.errors import InvalidInput
 from vicinal.values.table import Array
 from vicinal.wire.columns import ColumnReader, write_column
 from vicinal.wire.data_types import DOUBLE, SFIXED64
-from vicinal.wire.framing import CHUNK_BYTES, STREAM_PART, Part, Path, field_prefix, packed
+from vicinal.wire.framing import CHUNK_BYTES, PAUSE, STREAM_PART, Part, Path, field_prefix, packed
 from vicinal.wire.limits import UNCOUNTED_BYTES, Allowance, lists_bytes
 from vicinal.wire.matrices import MatrixReader, write_matrix
 from vicinal.wire.numbers import NumberReader, TargetsReader, write_targets
@@ -76,7 +76,7 @@ class Format:
             raise
         except UnicodeError as error:
             raise InvalidInput(f"a name or an option is not valid Unicode: {error}") from None
-        return chain((Part((), head.SerializeToString()),), *bodies)
+        return chain((Part((), head.SerializeToString()),), *bodies, (PAUSE,))
 
     def read(self, message: bytes, allowance: Allowance | None = None) -> "Reader":
         """Read a unary call's message."""

@@ -18,6 +18,8 @@ MESSAGE_BYTES = 2**22
 CHUNK_BYTES = 2**21
 """A stream cuts arrays into chunks of this size. Each message costs gRPC a round of thread switches."""
 
+_SMALL_BYTES = 2**17
+
 Path: TypeAlias = tuple[int, ...]
 """The numbers of the fields that lead from a message to something inside it."""
 
@@ -32,6 +34,10 @@ class Part(NamedTuple):
     content: bytes | memoryview
     divisible: bool = False
     ends_message: bool = False
+
+
+PAUSE = Part((), b"")
+"""It follows parts that belong together. The next may be long in coming."""
 
 
 def packed(path: Path, values: Array, dtype: np.dtype) -> Part:
@@ -53,10 +59,31 @@ def one_message(parts: Iterable[Part]) -> bytes | None:
 
 
 def stream_messages(parts: Iterable[Part]) -> Iterator[bytes]:
-    for path, content, divisible, _ in parts:
+    """Small parts share a message, as far as the next `PAUSE`."""
+    shared = b""
+    for piece, stands_alone in _pieces(parts):
+        if shared and (stands_alone or len(shared) > _SMALL_BYTES):
+            yield shared
+            shared = b""
+        if not stands_alone:
+            shared += piece
+        elif piece:
+            yield piece
+    if shared:
+        yield shared
+
+
+def _pieces(parts: Iterable[Part]) -> Iterator[tuple[bytes, bool]]:
+    """What could each be a stream's message, and whether it must be."""
+    for part in parts:
+        if part is PAUSE:
+            yield b"", True
+            continue
+        path, content, divisible, ends_message = part
         starts = range(0, len(content), CHUNK_BYTES)
         for chunk in [content[start : start + CHUNK_BYTES] for start in starts] if divisible else [content]:
-            yield field_prefix(STREAM_PART + path, len(chunk)) + chunk
+            piece = field_prefix(STREAM_PART + path, len(chunk)) + chunk
+            yield piece, ends_message or len(piece) > _SMALL_BYTES
 
 
 @lru_cache(maxsize=1024)

@@ -44,8 +44,8 @@ def write_table(table: DistanceTable, block_bytes: int) -> Iterator[Part]:
     rows, columns = table.shape
     yield from PAIRWISE.reply.write(version=table.version, rows=rows, columns=columns)
     for block in table.blocks(block_bytes):
-        _, distances = PAIRWISE.reply.write(distances=block)
-        yield distances
+        _, *distances = PAIRWISE.reply.write(distances=block)
+        yield from distances
 
 
 def write_model_info(info: ModelInfo) -> service_pb2.ModelInfo:

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from vicinal.v1 import arrays_pb2 as arrays
 from vicinal.v1 import service_pb2 as api
+from vicinal.values.changes import StoredRows
 from vicinal.values.errors import InvalidInput, VicinalError
 from vicinal.values.memory import Budget
 from vicinal.values.requests import FitRequest
 from vicinal.values.results import Hits
 from vicinal.values.table import CELL_TYPES, Table
-from vicinal.wire import replies, requests, rpcs
+from vicinal.wire import changes, replies, requests, rpcs
 from vicinal.wire.framing import CHUNK_BYTES, MESSAGE_BYTES, one_message, stream_messages
 from vicinal.wire.limits import Allowance, Limits
 from vicinal.wire.status import error_of, status_of
@@ -56,6 +57,15 @@ def test_a_small_block_is_one_message_that_waits_for_no_other():
         read_stream(rpcs.QUERY.reply, [next(stream_messages(replies.write_hits(blocks())))])
     )
     assert (hits.counts.tolist(), hits.distances.tolist(), hits.ids.tolist()) == ([2], [0.5, 1], ["a", "b"])
+
+
+def test_stored_rows_that_come_in_small_blocks_are_whole():
+    ids, cells = np.arange(6), np.arange(12.0).reshape(6, 2)
+    blocks = [StoredRows(ids[some], cells[some], None, None, {}, 1) for some in np.split(ids, 3)]
+    parts, format = list(changes.write_rows(6, blocks, None)), rpcs.GET_ROWS.reply
+    for reply in format.read(one_message(parts)), read_stream(format, stream_messages(parts)):
+        stored = changes.read_rows(reply)
+        assert (stored.ids.tolist(), stored.rows.tolist()) == (ids.tolist(), cells.tolist())
 
 
 @pytest.mark.parametrize("dtype", CELL_TYPES, ids=str)

@@ -48,14 +48,19 @@ def packed(path: Path, values: Array, dtype: np.dtype) -> Part:
 def one_message(parts: Iterable[Part]) -> bytes | None:
     """The parts in a single message, or None as soon as it is plain that they need a stream."""
     buffers: list[bytes | memoryview] = []
+    arrays: dict[Path, list[bytes | memoryview]] = {}
     size = 0
-    for path, content, _, ends_message in parts:
-        prefix = field_prefix(path, len(content))
-        size += len(prefix) + len(content)
-        if size > MESSAGE_BYTES or ends_message:
+    for path, content, divisible, ends_message in parts:
+        if (size := size + len(content)) > MESSAGE_BYTES or ends_message:
             return None
-        buffers += prefix, content
-    return b"".join(buffers)
+        if divisible:  # A bytes field that came twice would keep only its last content.
+            arrays.setdefault(path, []).append(content)
+        elif content or path:
+            buffers += field_prefix(path, len(content)), content
+    for path, contents in arrays.items():
+        buffers += field_prefix(path, sum(map(len, contents))), *contents
+    message = b"".join(buffers)
+    return message if len(message) <= MESSAGE_BYTES else None
 
 
 def stream_messages(parts: Iterable[Part]) -> Iterator[bytes]:

@@ -15,6 +15,7 @@ from benchmarks.harness import Case, Figure, Side, Target, alternate, race, requ
 from vicinal.core.clustering.density.hdbscan import stable_groups
 from vicinal.core.clustering.merges import Edges, linkage_matrix
 from vicinal.core.clustering.numbering import by_first_appearance
+from vicinal.values.clustering import Clustering
 from vicinal.values.table import Array
 
 MIN_SAMPLES = 10
@@ -68,17 +69,22 @@ def against_spanning_tree(method: str, count: int, columns: int, times: float) -
         partial(core.cluster, rows, method, **options),
         [Side("quitefastmst's tree", partial(quitefastmst.mst_euclid, rows, others))],
     )
-    heights, ends = peer.answer[0].astype(np.float64), peer.answer[1].astype(np.int64)
-    if method == "single":
-        require(np.allclose(ours.answer.merges[:, 2], heights, rtol=1e-5, atol=0), "the heights differ")
-    else:
-        # Measured again, the peer's edges tie where ours do, whatever its own rounding.
-        cores = core.fit(rows).query(rows, others + 1).distances[:, -1]
-        gaps = rows[ends[:, 0]].astype(np.float64) - rows[ends[:, 1]]
-        heights = np.maximum(np.sqrt(sum(gap * gap for gap in gaps.T)), cores[ends].max(axis=1))
-        expected = stable_groups(linkage_matrix(Edges(ends[:, 0], ends[:, 1], heights)), others + 1)
-        require(np.array_equal(ours.answer.labels, expected.labels), "the peer's tree gives other groups")
+    require_tree(rows, others, ours.answer, peer.answer)
     yield speedup(_title(method, rows), ours, peer, times)
+
+
+def require_tree(rows: Array, others: int, found: Clustering, tree: tuple[Array, ...]) -> None:
+    """`tree` is quitefastmst's, with core distances to that many `others`: none for single linkage."""
+    heights, ends = tree[0].astype(np.float64), tree[1].astype(np.int64)
+    if found.merges is not None:
+        require(np.allclose(found.merges[:, 2], heights, rtol=1e-5, atol=0), "the heights differ")
+        return
+    # Measured again, the peer's edges tie where ours do, whatever its own rounding.
+    cores = core.fit(rows).query(rows, others + 1).distances[:, -1]
+    gaps = rows[ends[:, 0]].astype(np.float64) - rows[ends[:, 1]]
+    heights = np.maximum(np.sqrt(sum(gap * gap for gap in gaps.T)), cores[ends].max(axis=1))
+    expected = stable_groups(linkage_matrix(Edges(ends[:, 0], ends[:, 1], heights)), others + 1)
+    require(np.array_equal(found.labels, expected.labels), "the peer's tree gives other groups")
 
 
 def through_the_client() -> Iterator[Figure]:

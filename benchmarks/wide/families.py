@@ -1,6 +1,6 @@
 """Each family is a module that lists its cases as `CASES`."""
 
-from benchmarks.wide import cli, fitting, keeping, modeling, pairing, searching
+from benchmarks.wide import cli, clustering, fitting, keeping, modeling, pairing, searching
 
 FAMILIES = [
     fitting,
@@ -9,5 +9,6 @@ FAMILIES = [
     pairing,
     keeping,
     cli,
+    clustering,
 ]
 CASES = {case.name: case for family in FAMILIES for case in family.CASES}

@@ -19,7 +19,7 @@ LEAST_DENSE = 5
 
 @dataclass(frozen=True)
 class Rules:
-    """A method needs exactly one of `needs`, and may have any of `takes`.
+    """A method needs exactly one of `needs`, and may have any of `takes`. `advice` is for one who gave none.
 
     One that works under Euclidean distance alone names its `stand_in` for the other metrics.
     """
@@ -27,11 +27,13 @@ class Rules:
     needs: tuple[str, ...]
     takes: tuple[str, ...] = ()
     stand_in: str | None = None
+    advice: str = ""
 
 
 _CUTS = ("n_clusters", "height")
+_FINDING_A_RADIUS = ", in the metric's units: diagnose gives one to try, and hdbscan needs none"
 METHODS = {
-    "dbscan": Rules(("radius",), ("min_samples",)),
+    "dbscan": Rules(("radius",), ("min_samples",), advice=_FINDING_A_RADIUS),
     "hdbscan": Rules((), ("min_cluster_size", "min_samples")),
     "single": Rules(_CUTS),
     "complete": Rules(_CUTS),
@@ -103,6 +105,9 @@ class Method:
 
     @classmethod
     def checked(cls, name: str, options: Mapping[str, object]) -> "Method":
+        """The name may have any case, and a hyphen, as in "K-Means"."""
+        if isinstance(name, str) and (plain := name.strip().lower().replace("-", "")) in METHODS:
+            name = plain
         rules = METHODS[one_of("method", name, list(METHODS))]
         own = rules.needs + rules.takes
         given: dict[str, Any] = {}
@@ -115,7 +120,8 @@ class Method:
         if "init" in given:
             _check_init(given)
         if rules.needs and (count := len(given.keys() & rules.needs)) != 1:
-            raise InvalidInput(f"{name} needs {' or '.join(rules.needs)}{', not both' if count else ''}")
+            advice = ", not both" if count else rules.advice
+            raise InvalidInput(f"{name} needs {' or '.join(rules.needs)}{advice}")
         return cls(name, **given)
 
     def require_metric(self, metric: Metric) -> None:

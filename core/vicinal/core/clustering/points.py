@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -90,6 +90,10 @@ class Points:
     def holding(self, values: Array) -> "Points":
         """Other rows in the same units, such as centers."""
         return Points(values, self.scaling, self.metric, self.paths, self.job)
+
+    def without_tree(self) -> "Points":
+        """The same rows, searched by a scan however few their columns."""
+        return replace(self, paths=replace(self.paths, tree_columns=0))
 
     def search(self, queries: Array, k: int, radius: float = math.inf) -> Found:
         """The k nearest rows within the radius. A distance may be infinite."""

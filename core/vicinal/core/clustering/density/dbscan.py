@@ -24,6 +24,6 @@ def dbscan(points: Points, method: Method) -> Clustering:
     if walk := quick_walk(kept):
         labels, core = walked.dense_groups(kept, walk, method.radius, min_samples)
     else:
-        labels, core = searched.dense_groups(kept, method.radius, min_samples)
+        labels, core = searched.dense_groups(kept.without_tree(), method.radius, min_samples)
     rows = np.s_[:] if thin is None else thin.stand_ins
     return Clustering(labels[rows], core=core[rows])

@@ -44,4 +44,4 @@ def spanning_tree(points: Points, min_samples: int) -> Edges:
 def _grown(points: Points, min_samples: int) -> Edges:
     if walk := quick_walk(points):
         return walked.spanning_tree(points, walk, min_samples)
-    return searched.spanning_tree(points, min_samples)
+    return searched.spanning_tree(points.without_tree(), min_samples)

@@ -15,7 +15,16 @@ from vicinal.core.machine.lanes import F64, I64, Value, span, when
 from vicinal.core.machine.routines import Doubles, Int, Words, routine
 from vicinal.core.machine.threads import in_parallel, spans
 from vicinal.core.metrics.definitions import Pairs, euclidean
-from vicinal.core.rows.panels import LANES, Rows, cell_kind, new_panels, read_run, read_slots
+from vicinal.core.rows.panels import (
+    LANES,
+    Rows,
+    cell_kind,
+    new_panels,
+    octets_of,
+    padded,
+    read_run,
+    read_slots,
+)
 from vicinal.values.errors import InvalidInput
 from vicinal.values.table import Array
 
@@ -32,23 +41,25 @@ def group_means(points: Points, labels: Array, groups: int) -> tuple[Array, Arra
     """
     sizes, firsts = np.zeros(groups, np.int64), np.zeros(groups, np.int64)
     _count(labels, sizes, firsts)
-    anchors = points.values[firsts].astype(np.float64)
+    # Whole vectors, since a load must wait for a store of part of one.
+    anchors = np.zeros((groups, padded(columns := points.columns)))
+    anchors[:, :columns] = points.values[firsts]
     address = adder_for(points.values.dtype, points.paths.cpu)
 
     def add_up(block: slice) -> Array:
         sums = np.zeros_like(anchors)
-        _sum_block(address, points.holding(points.values[block]).rows.octets, labels[block], anchors, sums)
+        _sum_block(address, octets_of(points.values[block]), columns, labels[block], anchors, sums)
         return sums
 
     blocks = _blocks(points, groups)
     with np.errstate(all="ignore"):
         means = anchors + sum(in_parallel(add_up, blocks, points.job)) / sizes.clip(1)[:, np.newaxis]
-    return require_finite(means, "a group's mean"), sizes
+    return require_finite(means[:, :columns].copy(), "a group's mean"), sizes
 
 
 def sums_bytes(points: Points, groups: int) -> int:
     """What `group_means` holds at once."""
-    return 8 * groups * points.columns * len(_blocks(points, groups))
+    return 8 * groups * int(padded(points.columns)) * len(_blocks(points, groups))
 
 
 def _blocks(points: Points, groups: int) -> list[slice]:
@@ -97,8 +108,8 @@ def _count(labels: Array, sizes: Array, firsts: Array) -> None:
 
 
 @kernel
-def _sum_block(address: int, octets: Array, labels: Array, anchors: Array, sums: Array) -> None:
-    call(address, (octets, len(labels), sums.shape[1], labels, anchors, sums))
+def _sum_block(address: int, octets: Array, columns: int, labels: Array, anchors: Array, sums: Array) -> None:
+    call(address, (octets, len(labels), columns, labels, anchors, sums))
 
 
 def _add_gaps(
@@ -112,10 +123,10 @@ def _add_gaps(
     sums: Doubles,
 ) -> None:
     def add(row: Value, column: Value, width: Value | None) -> None:
-        place = labels[row].to(I64) * columns + column
+        place = labels[row].to(I64) * padded(columns) + column
         cells = (table.of(cell_kind(dtype)) + (row * columns + column)).load(_VECTOR, width)
-        gaps = cells.to(F64, unsigned=dtype.kind in "ub") - (anchors + place).load(_VECTOR, width)
-        (sums + place).store((sums + place).load(_VECTOR, width) + gaps, width)
+        gaps = cells.to(F64, unsigned=dtype.kind in "ub") - (anchors + place).load(_VECTOR)
+        (sums + place).store((sums + place).load(_VECTOR) + gaps)
 
     whole = columns & -_VECTOR
     for row in span(0, count):

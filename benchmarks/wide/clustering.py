@@ -92,7 +92,7 @@ def spanning(method: str, source: Source, count: int) -> Work:
     """The peer is charged for the tree alone."""
     data, others = source(count), (MIN_SAMPLES - 1) * (method == "hdbscan")
     rows = data.rows.astype(np.float64)
-    return _work(data, method, **({"n_clusters": GROUPS} if method == "single" else {}))(
+    return _work(data, method, n_clusters=GROUPS if method == "single" else None)(
         peers=[Side("quitefastmst's tree", partial(quitefastmst.mst_euclid, rows, others))],
         check=partial(require_tree, rows, others),
     )

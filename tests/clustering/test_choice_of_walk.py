@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import squareform
 
 from tests.clustering.shapes import normal
+from vicinal import core
 from vicinal.core.clustering.density.walked.choice import quick_walk
 from vicinal.core.clustering.methods import find_groups
 from vicinal.core.clustering.points import Points
@@ -26,11 +29,12 @@ def points_of(rows, metric="euclidean", **paths):
 @pytest.mark.parametrize("columns", [13, 37])
 def test_clumps_are_walked_and_a_filled_space_is_searched(columns):
     assert quick_walk(points_of(far_clumps(4000, columns)))
-    assert not quick_walk(points_of(far_clumps(4000, columns), "cosine"))
+    assert quick_walk(points_of(far_clumps(4000, columns), "cosine"))
+    assert not quick_walk(points_of(far_clumps(4000, columns), "hamming"))
     assert not quick_walk(points_of(normal(4000, columns)))
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "canberra"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "canberra", "cosine"])
 @pytest.mark.parametrize(
     "method",
     [Method("dbscan", radius=7.0), Method("hdbscan"), Method("single", n_clusters=9)],
@@ -43,3 +47,18 @@ def test_a_walk_in_many_columns_finds_what_a_search_does(method, metric):
     )
     for field, value in vars(searched).items():
         assert_array_equal(getattr(walked, field), value)
+
+
+@pytest.mark.parametrize("spread", [1, 1e-4, 1e-7, 1e-9])
+@pytest.mark.parametrize("columns", [2, 5])
+def test_chords_pass_over_no_row_that_cosine_would_take(spread, columns):
+    """Small angles leave only the definition's rounding, and the lengths span nearly all of float64."""
+    lengths = 10.0 ** np.random.default_rng(0).uniform(-300, 300, (900, 1))
+    rows = (1 + spread * normal(900, columns)) * lengths
+    rows[::100] = 0
+    table = core.pairwise(rows, metric="cosine")
+    found = core.cluster(rows, "single", metric="cosine", n_clusters=2)
+    assert_array_equal(found.merges[:, 2], linkage(squareform(table, checks=False), "single")[:, 2])
+    for radius in np.quantile(table, [0.005, 0.05, 0.6], method="lower").clip(1e-300):
+        found = core.cluster(rows, "dbscan", metric="cosine", radius=radius, min_samples=20)
+        assert_array_equal(found.core, (table <= radius).sum(axis=1) >= 20)

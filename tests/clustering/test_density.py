@@ -44,7 +44,7 @@ def small_steps(monkeypatch):
     monkeypatch.setattr(reach, "_LEAST_SAMPLE", 8)
     monkeypatch.setattr(reach, "_LEAST_TURN", 50)
     monkeypatch.setattr(choice, "_MOST_COLUMNS", 5)
-    monkeypatch.setattr(walk, "_LEAVES_PER_TASK", 7)
+    monkeypatch.setattr(walk, "_MOST_LEAVES_PER_TASK", 7)
 
 
 def check_dbscan(rows, metric, shares, sizes):

@@ -156,3 +156,9 @@ def test_free_memory_is_the_tightest_of_the_machine_and_its_cgroups(tmp_path, cg
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert room.free_bytes(tmp_path) == free
+
+
+@pytest.mark.parametrize("name", ["KMeans", "k-means", " K-Means "])
+def test_a_methods_name_may_have_any_case_and_a_hyphen(api, name):
+    rows = normal(30, 2)
+    assert api.cluster(rows, name, n_clusters=3).cost == core.cluster(rows, "kmeans", n_clusters=3).cost

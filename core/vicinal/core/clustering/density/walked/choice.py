@@ -7,11 +7,11 @@ import math
 
 import numpy as np
 
+from vicinal.core.clustering.density.walked.boxes import has_boxes
 from vicinal.core.clustering.density.walked.folds import Fold, count_measured, fold_rows
 from vicinal.core.clustering.density.walked.walk import Walk, plant
 from vicinal.core.clustering.points import Points
 from vicinal.core.machine.routines import routine
-from vicinal.core.search.tree.walking import can_walk
 from vicinal.values.job import Job
 
 _SURELY_FEW_COLUMNS, _MOST_COLUMNS = 5, 48
@@ -26,7 +26,7 @@ def quick_walk(points: Points) -> Walk | None:
     """None if searching would be quicker. Only counts decide, so threads and CPUs change nothing."""
     count, columns, trial = points.count, points.columns, routine(count_measured, points.paths.cpu)
     widest = _MOST_COLUMNS if points.paths.tree_columns is None else points.paths.tree_columns
-    if points.metric.function is not None or not can_walk(points.metric) or columns > widest:
+    if not has_boxes(points.metric) or columns > widest:
         return None
     walk = plant(points)
     if columns <= _SURELY_FEW_COLUMNS or count <= _SURELY_FEW_ROWS:

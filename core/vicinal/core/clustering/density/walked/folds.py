@@ -129,7 +129,7 @@ def keep_nearest(
     cpu: Cpu, table: Doubles, first: Int, stop: Int, _numbers: Doubles, _groups: Longs, k: Int,
     _own_groups: Longs, limits: Doubles, state: Doubles,
 ) -> None:  # fmt: skip
-    """The state is the k least distances, in order."""
+    """The state is the k least distances, in order. Once all are 0, no row can be nearer."""
     farthest = state + (k - 1) * LANES
     for row in span(0, stop - first):
         moving = Variable((table + row * LANES).load(LANES))
@@ -138,7 +138,7 @@ def keep_nearest(
                 kept = (state + place * LANES).load(LANES)
                 (state + place * LANES).store(minimum(kept, moving.value))
                 moving.value = maximum(kept, moving.value)
-    limits.store(minimum(farthest.load(LANES), limits.load(LANES)))
+    limits.store(where(farthest.load(LANES) > 0, minimum(farthest.load(LANES), limits.load(LANES)), DONE))
 
 
 def count_measured(

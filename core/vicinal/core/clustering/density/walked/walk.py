@@ -1,7 +1,6 @@
 """Leading a leaf's rows to the leaves within their limits, nearest first.
 
 Each lane has a limit, past which no row is of use to it; one below zero means that the lane is done.
-Boxes bound distances as in `search.tree.walking`.
 """
 
 from collections.abc import Callable
@@ -9,23 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vicinal.core.clustering.density.walked.boxes import farthest_limit, lanes_near, measure_gaps, places_of
 from vicinal.core.clustering.points import Points
-from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.kernels import call, inner
-from vicinal.core.machine.lanes import (
-    I64,
-    Value,
-    Variable,
-    least,
-    lowest_lane,
-    maximum,
-    minimum,
-    when,
-)
 from vicinal.core.machine.memory import aligned, copied
-from vicinal.core.machine.routines import Doubles, Int, Longs, Real, routine
+from vicinal.core.machine.routines import routine
 from vicinal.core.machine.threads import in_parallel, spans
-from vicinal.core.metrics.definitions import DEFINITIONS, Pairs
 from vicinal.core.metrics.measuring import Ruler
 from vicinal.core.rows.panels import LANES, new_panels
 from vicinal.core.search.tree.building import Tree, build_tree
@@ -39,15 +27,19 @@ MIXED = -1
 """In place of a group: the rows under a node are not known to share one."""
 PAUSE_NANOSECONDS = 2e7
 
-_LEAVES_PER_TASK = 1024
+_TASKS, _LEAST_LEAVES_PER_TASK, _MOST_LEAVES_PER_TASK = 8, 48, 1024
 
 
 class Walk(NamedTuple):
-    """By slot: each row's position in `order`, and its float64 in `rows`. The integers are routines."""
+    """By slot: each row's position in `order`, its float64 in `rows`, and where the tree has it in `places`.
+
+    The integers are the addresses of routines.
+    """
 
     tree: Tree
     order: Array
     rows: Array
+    places: Array
     ruler: Ruler
     measure_gaps: int
     take_nearest: int
@@ -58,11 +50,12 @@ class Walk(NamedTuple):
 class Party(NamedTuple):
     """The rows that walk, and where they are.
 
-    `box` has their lowest and highest corner. At each depth, `path` has a node and `gaps` the distances to
-    the children that are yet to be seen. `table` has a row of distances for each row of the leaf at hand.
+    `panels` has the rows and then their places, and `box` the lowest and highest corner of those.
+    At each depth, `path` has a node and `gaps` the distances to the children that are yet to be seen.
+    `table` has a row of distances for each row of the leaf at hand.
     """
 
-    panel: Array
+    panels: Array
     box: Array
     limits: Array
     groups: Array
@@ -74,14 +67,17 @@ class Party(NamedTuple):
 
 def plant(points: Points) -> Walk:
     rows, cpu, metric = points.measured(), points.paths.cpu, Metric(points.metric.name)
-    order, tree = build_tree(rows, points.job, LANES)
+    places = places_of(rows, metric)
+    order, tree = build_tree(places, points.job, LANES)
     addresses = (
         routine(measure_gaps, cpu, metric),
         routine(take_nearest, cpu),
         routine(lanes_near, cpu, metric),
         routine(farthest_limit, cpu),
     )
-    return Walk(tree, order, copied(rows, order, points.job), points.ruler, *addresses)
+    by_slot = copied(rows, order, points.job)
+    places = by_slot if places is rows else copied(places, order, points.job)
+    return Walk(tree, order, by_slot, places, points.ruler, *addresses)
 
 
 def each_leaf(
@@ -97,7 +93,7 @@ def each_leaf(
         lanes = aligned((1 + levels + LANES + state_rows, LANES), np.float64)
         lanes.fill(0)
         party = Party(
-            panel=new_panels(1, columns)[0],
+            panels=new_panels(2, columns),
             box=np.empty((2, columns)),
             limits=lanes[0],
             groups=np.zeros(LANES, np.int64),
@@ -112,7 +108,8 @@ def each_leaf(
         if report:
             job.report(some.start, leaves)
 
-    in_parallel(run, spans(leaves, _LEAVES_PER_TASK), job)
+    size = min(max(leaves // _TASKS + 1, _LEAST_LEAVES_PER_TASK), _MOST_LEAVES_PER_TASK)
+    in_parallel(run, spans(leaves, size), job)
 
 
 @inner
@@ -123,8 +120,9 @@ def gather(walk: Walk, party: Party, first: int, stop: int) -> None:
     for column in range(walk.rows.shape[1]):
         low, high = np.inf, -np.inf
         for lane in range(LANES):
-            value = walk.rows[min(first + lane, stop - 1), column]
-            party.panel[column, lane] = value
+            slot = min(first + lane, stop - 1)
+            party.panels[0, column, lane] = walk.rows[slot, column]
+            party.panels[1, column, lane] = value = walk.places[slot, column]
             low = min(low, value if party.limits[lane] >= 0 else np.inf)
             high = max(high, value if party.limits[lane] >= 0 else -np.inf)
         party.box[0, column], party.box[1, column] = low, high
@@ -156,7 +154,7 @@ def is_near(walk: Walk, party: Party, node: int, depth: int, group: int) -> bool
     """Whether the node's box is within the limit of any lane that is outside the node's `group`."""
     place = party.path[depth]
     box = walk.tree.boxes[place, 0, 0, node - walk.tree.children[place] :]
-    arguments = (party.panel, walk.rows.shape[1], box, walk.ruler.p, party.limits, party.groups, group)
+    arguments = (party.panels[1], walk.rows.shape[1], box, walk.ruler.p, party.limits, party.groups, group)
     return call(walk.lanes_near, arguments) != 0
 
 
@@ -166,7 +164,7 @@ def measure_leaf(walk: Walk, party: Party, first: int, stop: int) -> float:
     rows, columns = walk.rows[first], walk.rows.shape[1]
     call(
         walk.ruler.address,
-        (rows, stop - first, columns, party.panel, LANES, walk.ruler.p, party.table, LANES),
+        (rows, stop - first, columns, party.panels, LANES, walk.ruler.p, party.table, LANES),
     )
     return float(300 + LANES * LANES * columns * walk.ruler.cost)
 
@@ -174,49 +172,3 @@ def measure_leaf(walk: Walk, party: Party, first: int, stop: int) -> float:
 @inner
 def widest_limit(walk: Walk, party: Party) -> float:
     return float(party.limits[call(walk.farthest_limit, (party.limits,))])
-
-
-def measure_gaps(
-    cpu: Cpu, metric: Metric, box: Doubles, columns: Int, boxes: Doubles, p: Real, gaps: Doubles
-) -> None:
-    """The distance between the nearest points of one box and of each of 16."""
-
-    def feature(column: Value) -> tuple[Value, Value]:
-        low, high = ((boxes + (side * columns + column) * LANES).load(LANES) for side in (0, 1))
-        ours = _clamped(low, box[column], box[columns + column])
-        return ours, _clamped(ours, low, high)
-
-    gaps.store(DEFINITIONS[metric.name](Pairs(feature, columns, LANES, p)))
-
-
-def lanes_near(
-    cpu: Cpu,
-    metric: Metric,
-    panel: Doubles,
-    columns: Int,
-    box: Doubles,
-    p: Real,
-    limits: Doubles,
-    groups: Longs,
-    group: Int,
-) -> Value:
-    def feature(column: Value) -> tuple[Value, Value]:
-        ours = (panel + column * LANES).load(LANES)
-        return ours, _clamped(ours, box[column * LANES], box[(columns + column) * LANES])
-
-    limit = limits.load(LANES)
-    near = Variable((groups.load(LANES).differs(group) & (limit >= 0)).mask())
-    with when(near.value.differs(0)):
-        is_within: Value = DEFINITIONS[metric.name](Pairs(feature, columns, LANES, p)) <= past(limit)
-        near.value &= is_within.mask()
-    return near.value
-
-
-def farthest_limit(cpu: Cpu, limits: Doubles) -> Value:
-    """Its lane. As bits, floats that are not negative sort as they do, and after those that are."""
-    reversed_order = limits.of(I64).load(LANES) ^ -1
-    return lowest_lane(reversed_order.equals(least(reversed_order)).mask())
-
-
-def _clamped(value: Value, low: Value, high: Value) -> Value:
-    return minimum(maximum(value, low), high)

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal, assert_equal
 
 from vicinal.client import AsyncClient, InvalidInput, NotFound
-from vicinal.core.stored import columns, sifting
+from vicinal.core.stored import columns
 
 
 @pytest.fixture
@@ -126,12 +126,18 @@ def test_where_compares_exactly(api):
         model.upsert([[2]], [0], tags={"big": [0.5]})
 
 
-@pytest.mark.parametrize("distinct", [255, 256, 700])
-def test_where_with_many_values(api, distinct, monkeypatch):
-    monkeypatch.setattr(sifting, "_COMPARISONS_WORTH_A_THREAD", 10_000)
+@pytest.mark.parametrize("distinct", [8, 9, 255, 256, 700])
+def test_where_with_many_values(api, distinct):
     values = np.random.default_rng(0).permutation(1400) % distinct
     model = api.fit(np.zeros((1400, 1)), tags={"n": values})
-    for wanted in (np.arange(0, 700, 3), np.arange(200, 700), np.arange(700), np.array([0, 254, 255])):
+    for wanted in (
+        np.arange(0, 700, 3),
+        np.arange(200, 700),
+        np.arange(700),
+        np.array([0, 254, 255]),
+        np.arange(0, 8, 2),
+        np.arange(0, 9, 2),
+    ):
         assert matching(model, {"n": wanted}) == np.flatnonzero(np.isin(values, wanted)).tolist()
 
 

@@ -1,12 +1,17 @@
 """The threads that handle calls."""
 
+import os
+import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 
 _Task: TypeAlias = Callable[[], object]
+
+_CROWD = 6
 
 
 class _Handed:
@@ -55,7 +60,10 @@ class HandlerPool:
         self._prepare()
         inbox: SimpleQueue[_Task | None] = SimpleQueue()
         inbox.put(first.pop())  # A thread keeps its arguments, and must not keep a call.
+        was_crowded = False
         while (task := inbox.get()) is not None:
+            if (is_crowded := len(self._threads) - len(self._idle) >= _CROWD) != was_crowded:
+                _wait_for_turns(was_crowded := is_crowded)
             task()
             del task
             with self._lock:
@@ -63,3 +71,13 @@ class HandlerPool:
                     inbox.put(self._backlog.pop(0) if self._backlog else None)
                 else:
                     self._idle.append(inbox)
+
+
+def _wait_for_turns(waits: bool) -> None:
+    """Whether this thread, when it wakes, leaves the core to the one that has it. Its share stays the same.
+
+    In a crowd it would mostly find the GIL taken, and go back to sleep. Beside one long call it must cut in.
+    """
+    with suppress(OSError):  # A sandbox may forbid it.
+        if sys.platform == "linux" and os.sched_getscheduler(0) in (os.SCHED_OTHER, os.SCHED_BATCH):
+            os.sched_setscheduler(0, os.SCHED_BATCH if waits else os.SCHED_OTHER, os.sched_param(0))

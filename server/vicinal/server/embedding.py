@@ -60,4 +60,4 @@ def embedded(
             yield client
         finally:
             client.close()
-            server.stop(grace=0)
+            server.stop(grace=0.25)  # With none, gRPC may print a complaint from the closing connection.

@@ -10,7 +10,13 @@ import numpy as np
 from vicinal.client.channel import Channel, Interrupted
 from vicinal.client.endpoint import DEFAULT_ADDRESS, Endpoint
 from vicinal.client.progress import Messages, Upload
-from vicinal.client.remote import _LIKELY_HITS_IN_RADIUS, _UNARY_HITS, _UNARY_PREDICTIONS, _UNARY_ROWS
+from vicinal.client.remote import (
+    _LIKELY_HITS_IN_RADIUS,
+    _UNARY_CLUSTERED_CELLS,
+    _UNARY_HITS,
+    _UNARY_PREDICTIONS,
+    _UNARY_ROWS,
+)
 from vicinal.client.retries import Retries
 from vicinal.client.tls import Tls
 from vicinal.client.versions import Attempt
@@ -156,7 +162,7 @@ class AsyncModel:
     async def query(self, queries: Any, k: int = DEFAULT_K, **options: Unpack[SearchOptions]) -> Neighbors:
         """The `k` nearest rows to each query. Among equals, the row stored earlier comes first.
 
-        Every search also takes `metric`, `p`, `where` and `include`.
+        Every search also takes the keywords of `SearchOptions`, such as `metric`, `where` and `include`.
         """
         refuse_unknown(options, self.query, SEARCH_OPTIONS)
         return await self._search(queries=as_table(queries, "queries"), k=k, **options)
@@ -406,9 +412,12 @@ class AsyncRemoteModel:
 async def async_fetch_groups(
     connection: AsyncConnection, model: str | None, request: ClusterRequest, progress: Progress | None
 ) -> Clustering:
-    """Always by stream: a unary reply that turned out too large would have to be worked out twice."""
-    sent = Messages(clustering.write_request(model, request, progress is not None))
-    reply = await connection.exchange(rpcs.CLUSTER, model, sent, progress)
+    """By stream unless the reply is plainly small: one that proved too large would be worked out twice."""
+    parts = clustering.write_request(model, request, progress is not None)
+    if progress is None and request.rows is not None and (request.rows.values.size <= _UNARY_CLUSTERED_CELLS):
+        reply = await connection.call(rpcs.CLUSTER, model, parts)
+    else:
+        reply = await connection.exchange(rpcs.CLUSTER, model, Messages(parts), progress)
     return clustering.read_result(reply, request.method)
 
 

@@ -21,6 +21,7 @@ from vicinal.wire.formats import Reader
 _UNARY_HITS = 200_000
 _UNARY_ROWS = 500
 _UNARY_PREDICTIONS = 2_000
+_UNARY_CLUSTERED_CELLS = 50_000
 _LIKELY_HITS_IN_RADIUS = 10_000
 
 
@@ -81,9 +82,12 @@ class RemoteModel:
 def fetch_groups(
     connection: Connection, model: str | None, request: ClusterRequest, progress: Progress | None
 ) -> Clustering:
-    """Always by stream: a unary reply that turned out too large would have to be worked out twice."""
-    sent = Messages(clustering.write_request(model, request, progress is not None))
-    reply = connection.exchange(rpcs.CLUSTER, model, sent, progress)
+    """By stream unless the reply is plainly small: one that proved too large would be worked out twice."""
+    parts = clustering.write_request(model, request, progress is not None)
+    if progress is None and request.rows is not None and request.rows.values.size <= _UNARY_CLUSTERED_CELLS:
+        reply = connection.call(rpcs.CLUSTER, model, parts)
+    else:
+        reply = connection.exchange(rpcs.CLUSTER, model, Messages(parts), progress)
     return clustering.read_result(reply, request.method)
 
 

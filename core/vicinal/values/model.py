@@ -97,7 +97,7 @@ class Model:
     def query(self, queries: Any, k: int = DEFAULT_K, **options: Unpack[SearchOptions]) -> Neighbors:
         """The `k` nearest rows to each query. Among equals, the row stored earlier comes first.
 
-        Every search also takes `metric`, `p`, `where` and `include`.
+        Every search also takes the keywords of `SearchOptions`, such as `metric`, `where` and `include`.
         """
         refuse_unknown(options, self.query, SEARCH_OPTIONS)
         return self._search(queries=as_table(queries, "queries"), k=k, **options)

@@ -195,6 +195,13 @@ def test_numbers_are_read_to_the_bit():
     assert read_text("a,b,c\nTRUE,false,1152921504606846976\n").table.values.tolist() == [[1, 0, 2**60]]
 
 
+def test_a_very_wide_file_is_read_as_text_to_the_bit():
+    values = np.random.default_rng(0).normal(size=(5, 1001))
+    lines = [f"a,{','.join(map(repr, row))}" for row in values.tolist()]
+    rows = read_text("\n".join([*lines[:2], "," * 1001, *lines[2:]]), label="1")
+    assert (rows.table.values.tobytes(), rows.labels) == (values.tobytes(), ["a"] * 5)
+
+
 def test_categories_agree_between_files():
     first = read_text(
         "color,doors\nred,2\nblue,5more\nred,4\n", {"header": True}, categories=True

@@ -16,6 +16,7 @@ from vicinal.values.errors import InvalidInput
 from vicinal.values.table import Array
 
 _CELLS_TURNED_AT_ONCE = 2**17
+_MOST_SPELLED_APART = 1000  # Planning an expression for each column of text takes quadratic time.
 
 
 class Unreadable(InvalidInput):
@@ -58,25 +59,20 @@ class Database:
     """DuckDB, kept from the network."""
 
     def __init__(self, scratch: Path, name: str) -> None:
-        self.name = name
-        self._connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                "temp_directory": str(scratch),
-            }
-        )
-        self._connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+        self.name, self._scratch = name, scratch
 
     def fetch(self, selection: str, source: Source) -> list[Array]:
         """The columns of a query. It runs on another thread, so that this one can draw and be stopped."""
         sql, parameters = f"{selection} FROM {source.sql}", {"path": str(source.path), **source.parameters}
-        with ThreadPoolExecutor(1) as pool, progress(f"Reading {self.name}") as report:
-            work = pool.submit(lambda: self._connection.execute(sql, parameters).fetchnumpy())
+        with (
+            self._connect() as connection,
+            ThreadPoolExecutor(1) as pool,
+            progress(f"Reading {self.name}") as report,
+        ):
+            work = pool.submit(lambda: connection.execute(sql, parameters).fetchnumpy())
             try:
                 while wait([work], timeout=0.1).not_done:
-                    report(max(self._connection.query_progress(), 0), 100)
+                    report(max(connection.query_progress(), 0), 100)
                 return [_unmasked(np.asanyarray(column)) for column in work.result().values()]
             except duckdb.OutOfMemoryException:
                 raise MemoryError from None
@@ -86,17 +82,36 @@ class Database:
                 )
                 raise Unreadable(f"cannot read {self.name}: {cause}") from None
             finally:
-                self._connection.interrupt()
+                connection.interrupt()
 
     def cells(
         self, source: Source, numbers: Sequence[Field], verbatim: Sequence[Field], notation: Notation = PLAIN
     ) -> Cells:
         """Fetch fields as `Sheet.read` describes."""
+        if len(numbers) > _MOST_SPELLED_APART and not any(field.is_number for field in numbers):
+            row = ", ".join(f"{field.sql}::VARCHAR" for field in numbers)
+            [flat] = self.fetch(
+                f"SELECT unnest(list_transform([{row}], lambda cell: {notation.sql('cell')}))", source
+            )
+            return flat.reshape(-1, len(numbers)), self.cells(source, [], verbatim)[1] if verbatim else []
         selected = [field.as_number(notation) for field in numbers] + [field.verbatim() for field in verbatim]
         selection = ", ".join(f"{sql} AS out{place}" for place, sql in enumerate(selected))
         columns = self.fetch(f"SELECT {selection}", source)
         table = _side_by_side(columns[: len(numbers)], len(columns[0]))
         return table, [column.astype(object, copy=False) for column in columns[len(numbers) :]]
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        """One for each query, since an open one holds on to the memory that reading took."""
+        connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "enable_external_file_cache": False,
+                "python_enable_replacements": False,
+                "temp_directory": str(self._scratch),
+            }
+        )
+        return connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
 
 
 def _unmasked(column: Array) -> Array:

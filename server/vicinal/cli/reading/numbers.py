@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from vicinal.cli.reading.sheet import MISSING, SPACES
 
-_THIN_SPACES = "\xa0\u202f"
-NUMBER = re.compile(rf"[-+]?[.,]?[0-9][0-9.,{_THIN_SPACES}]*([eE][-+]?[0-9]+)?")
+THIN_SPACES = "\xa0\u202f"
+NUMBER = re.compile(rf"[-+]?[.,]?[0-9][0-9.,{THIN_SPACES}]*([eE][-+]?[0-9]+)?")
 # 1,234 is a little above one, or above a thousand.
 TWO_READINGS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
@@ -21,7 +21,7 @@ class Notation:
 
     def sql(self, text: str) -> str:
         """SQL for the number in `text`, under the rules of `Sheet.read`."""
-        other = ".,".replace(self.decimal, "") + _THIN_SPACES
+        other = ".,".replace(self.decimal, "") + THIN_SPACES
         digits = text
         if self.grouped:
             thousands = f" *[-+]?[1-9][0-9]{{0,2}}([{other}][0-9]{{3}})+([{self.decimal}][0-9]*)? *"
@@ -44,5 +44,5 @@ def notation_of(numbers: Sequence[str]) -> Notation | None:
     """The notation that these numbers show, if any does. Where they disagree, commas will be refused."""
     clear = [number for number in numbers if not TWO_READINGS.fullmatch(number)]
     marks = {found[1] for number in clear if (found := re.search(r"([.,])[^.,]*$", number))}
-    grouped = len(marks) < 2 and any(re.search(rf"[{_THIN_SPACES}]|\..*,|,.*\.", number) for number in clear)
+    grouped = len(marks) < 2 and any(re.search(rf"[{THIN_SPACES}]|\..*,|,.*\.", number) for number in clear)
     return Notation("," if marks == {","} else ".", grouped) if marks else None

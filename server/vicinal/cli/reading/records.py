@@ -13,7 +13,7 @@ from vicinal.cli.reading.csv_file import CsvFile, from_line
 from vicinal.cli.reading.database import Database, Field, Unreadable
 from vicinal.cli.reading.header import Record, split_header
 from vicinal.cli.reading.layout import Layout
-from vicinal.cli.reading.numbers import NUMBER, PLAIN, TWO_READINGS, Notation, notation_of
+from vicinal.cli.reading.numbers import NUMBER, PLAIN, THIN_SPACES, TWO_READINGS, Notation, notation_of
 from vicinal.cli.reading.sheet import SPACES, Cells, Sheet
 from vicinal.values.errors import InvalidInput, quoted
 
@@ -99,6 +99,8 @@ class RecordSheet(Sheet):
         if self._layout.decimal:
             return Notation(self._layout.decimal, grouped=True)
         cells = [cells[column] for _, cells in self._head for column in numbers]
+        if self._delimiter != ";" and not any(mark in "".join(cells) for mark in "," + THIN_SPACES):
+            return PLAIN  # As below, but without a second's wait for a wide file.
         spelled = list(filter(NUMBER.fullmatch, cells))
         if notation := notation_of(spelled):
             return notation
@@ -111,8 +113,7 @@ class RecordSheet(Sheet):
         return PLAIN
 
     def _read_text(self, numbers: Sequence[int], verbatim: Sequence[int], notation: Notation) -> Cells:
-        fields = [[Field(f"c{column}") for column in columns] for columns in (numbers, verbatim)]
-        return self._database.cells(self._file.as_text(), fields[0], fields[1], notation)
+        return self._database.cells(self._file.as_text(), _fields(numbers), _fields(verbatim), notation)
 
     def _read_plain(
         self, numbers: Sequence[int], verbatim: Sequence[int], notation: Notation
@@ -121,9 +122,8 @@ class RecordSheet(Sheet):
         if not numbers or notation.grouped or set(numbers) & set(verbatim) or self._file.joins_digits():
             return None
         source = self._file.with_numbers(set(numbers), notation.decimal)
-        fields = [Field(f"c{column}", "DOUBLE") for column in numbers]
         try:
-            table, texts = self._database.cells(source, fields, [Field(f"c{column}") for column in verbatim])
+            table, texts = self._database.cells(source, _fields(numbers, "DOUBLE"), _fields(verbatim))
         except Unreadable:
             return None
         return None if np.isnan(table[np.isnan(table[:, 0])]).all(axis=1).any() else (table, texts)
@@ -140,3 +140,7 @@ class RecordSheet(Sheet):
                 f"or pass over what stands above the header with {flag('skip-lines')}"
             )
         return record.cells[:width]
+
+
+def _fields(columns: Sequence[int], kind: str = "VARCHAR") -> list[Field]:
+    return [Field(f"c{column}", kind) for column in columns]

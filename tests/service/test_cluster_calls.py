@@ -75,7 +75,7 @@ def test_every_option_and_every_result_crosses_the_wire(client, monkeypatch):
     asked = []
     for name in ("kmeans", "som"):
         monkeypatch.setitem(methods._FUNCTIONS, name, lambda _, method: asked.append(method) or sent)
-    found = client.cluster(ROWS, "kmeans", init=[[1], [2]], seed=0, max_iterations=7)
+    found = client.cluster(np.zeros((many, 1)), "kmeans", init=[[1], [2]], seed=0, max_iterations=7)
     client.cluster(ROWS, "som", grid=(1, 2), epochs=3)
     for name, value in vars(sent).items():
         assert_array_equal(getattr(found, name), value, strict=True)

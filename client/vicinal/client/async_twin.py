@@ -414,7 +414,8 @@ async def async_fetch_groups(
 ) -> Clustering:
     """By stream unless the reply is plainly small: one that proved too large would be worked out twice."""
     parts = clustering.write_request(model, request, progress is not None)
-    if progress is None and request.rows is not None and (request.rows.values.size <= _UNARY_CLUSTERED_CELLS):
+    has_few_rows = request.rows is not None and request.rows.values.size <= _UNARY_CLUSTERED_CELLS
+    if has_few_rows and request.method.grid is None and (progress is None):
         reply = await connection.call(rpcs.CLUSTER, model, parts)
     else:
         reply = await connection.exchange(rpcs.CLUSTER, model, Messages(parts), progress)

@@ -6,7 +6,7 @@ import numpy as np
 
 from vicinal.core.api import LocalBackend
 from vicinal.core.model import LocalModel
-from vicinal.core.search.filters.bounds import filters_for
+from vicinal.core.search.filters.ladders import filters_for
 from vicinal.values.conversion import as_table
 from vicinal.values.job import Job
 from vicinal.values.metric import MetricChoice

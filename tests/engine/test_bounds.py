@@ -15,8 +15,8 @@ from vicinal.core.machine.routines import Floats, Int, Real, routine
 from vicinal.core.rows.panels import LANES, new_panels, rows_of
 from vicinal.core.rows.scaling import UNSCALED
 from vicinal.core.search.filters import power
-from vicinal.core.search.filters.bounds import filters_for
 from vicinal.core.search.filters.encodings import FACTS, TILE_ROWS
+from vicinal.core.search.filters.ladders import filters_for
 from vicinal.core.search.filters.sweep import HITS_PER_QUERY, QUERY_EXTRAS, sweep
 from vicinal.core.search.frame import fit_frame, in_space, space_of, widened
 from vicinal.core.search.tiles import encode_all, encode_panel, encoder_for

@@ -13,7 +13,7 @@ from vicinal.core.machine.cpu import chosen_cpu, runnable_cpus
 from vicinal.core.rows.panels import rows_of
 from vicinal.core.search import blocks, selection
 from vicinal.core.search.duplicates import group_duplicates
-from vicinal.core.search.filters.bounds import filters_for
+from vicinal.core.search.filters.ladders import filters_for
 from vicinal.core.search.index import Paths
 from vicinal.values.job import Job
 from vicinal.values.memory import Loan

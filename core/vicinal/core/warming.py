@@ -17,8 +17,8 @@ from vicinal.core.model import LocalModel
 from vicinal.core.predicting import predict_blocks
 from vicinal.core.rows.panels import rows_of
 from vicinal.core.rows.products import centerer_for
-from vicinal.core.search.filters.bounds import filters_for
 from vicinal.core.search.filters.encodings import encode
+from vicinal.core.search.filters.ladders import filters_for
 from vicinal.core.search.filters.sweep import sweep
 from vicinal.core.search.index import Paths
 from vicinal.core.search.masks import Mask

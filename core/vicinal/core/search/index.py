@@ -16,8 +16,9 @@ from vicinal.core.rows.scaling import as_measured, scaling_under
 from vicinal.core.search.cells import find_cells
 from vicinal.core.search.duplicates import group_duplicates
 from vicinal.core.search.exhaustive import Exhaustive
-from vicinal.core.search.filters.bounds import Filter, filters_for
+from vicinal.core.search.filters.bounds import Filter
 from vicinal.core.search.filters.encodings import Encoding
+from vicinal.core.search.filters.ladders import filters_for
 from vicinal.core.search.frame import Frame, fit_frame
 from vicinal.core.search.layout import Members, lay_out
 from vicinal.core.search.scanner import Scanner

@@ -13,13 +13,10 @@ from vicinal.core.machine.cpu import Cpu
 from vicinal.core.machine.lanes import F32, I8, I32, Value, maximum, minimum, multiply_add, sqrt, where
 from vicinal.core.search.filters import encodings
 from vicinal.core.search.filters.byte_dot import add_byte_products, add_paired_products
-from vicinal.core.search.filters.encodings import INFLATE, MOST_COLUMNS, Encoding, rounding
+from vicinal.core.search.filters.encodings import INFLATE, Encoding, rounding
 from vicinal.core.search.filters.power import EXP_ERROR, LARGEST_EXPONENT, LOG_ERROR, rough_power
-from vicinal.values.metric import Metric
 
 _ONE_IN_EACH_BYTE = 0x01010101
-# 7-bit codes let more rows through, which only a long scan repays, and no scan of very many columns.
-_LONG_ROWS, _LONG_CELLS, _PAIRED_COLUMNS = 100_000, 2**24, range(12, 513)
 
 
 class Setting(NamedTuple):
@@ -233,25 +230,3 @@ POWERS = Filter(
     cost=0.12,
     height=1,
 )
-
-_LADDERS = {
-    "euclidean": (BYTE_PRODUCT, FLOAT_PRODUCT),
-    "cosine": (BYTE_PRODUCT, FLOAT_PRODUCT),
-    "manhattan": (BYTE_SUM, FLOAT_SUM),
-    "chebyshev": (BYTE_GAP, FLOAT_GAP),
-    "hamming": (HASHES,),
-    "canberra": (RATIOS,),
-    "minkowski": (POWERS,),
-}
-
-
-def filters_for(metric: Metric, shape: tuple[int, int], cpu: Cpu) -> tuple[Filter, ...]:
-    """The filters whose proofs hold, cheapest first."""
-    rows, columns = shape
-    if columns > MOST_COLUMNS or not 0.25 <= (metric.p or 1) <= 1000:
-        return ()
-    ladder = _LADDERS.get(metric.name, ())
-    is_long = rows >= _LONG_ROWS and rows * columns >= _LONG_CELLS
-    if cpu.spare_adders and is_long and columns in _PAIRED_COLUMNS:
-        ladder = tuple(PAIRED_PRODUCT if each is BYTE_PRODUCT else each for each in ladder)
-    return tuple(each for each in ladder if cpu.byte_dot or not each.encoding.is_bytes)

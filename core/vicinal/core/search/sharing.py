@@ -1,6 +1,7 @@
 """Letting concurrent small searches share a scan.
 
-Whatever queued while the last scan ran goes together. There is no timer, so a lone caller never waits.
+Whatever queued while the last scan ran goes together. A lone caller never waits, and a crowd
+only while its line is growing.
 """
 
 import os
@@ -8,7 +9,7 @@ import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from queue import SimpleQueue
-from time import perf_counter
+from time import perf_counter, sleep
 
 import numpy as np
 
@@ -21,6 +22,9 @@ Search = Callable[[Array, Job], Found]
 
 MOST_QUERIES = 8
 MOST_NEIGHBORS = 256
+
+_LEAST_CROWD, _FULL_LINE = 3, 16
+_FILLING_SECONDS = 5e-4
 
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):
@@ -63,6 +67,8 @@ class SharedScans:
             if line[0] is not me:
                 arrived = perf_counter()
                 me.turn.get()
+                if me.found is None:
+                    self._let_fill(key)
                 TALLY.add_wait(perf_counter() - arrived)
             if me.found is None:
                 _scan_for([me, *(rider for rider in self._lines.get(key, []) if rider is not me)], search)
@@ -74,6 +80,13 @@ class SharedScans:
         job.check()
         assert me.found is not None
         return me.found
+
+    def _let_fill(self, key: Hashable) -> None:
+        """In a crowd, scans back to back would take the cores from the callers who are on their way."""
+        before = _LEAST_CROWD - 1
+        while before < (now := len(self._lines[key])) < _FULL_LINE:
+            before = now
+            sleep(_FILLING_SECONDS)
 
     def _leave(self, key: Hashable, me: _Rider) -> None:
         """Wake those who have an answer, and the next to scan. Doing so twice is harmless."""

@@ -14,7 +14,9 @@ from vicinal.core.clustering.points import Points
 from vicinal.core.rows.scaling import UNSCALED
 from vicinal.core.search.index import Paths
 from vicinal.values.clustering import Method
+from vicinal.values.errors import LimitExceeded
 from vicinal.values.job import Job
+from vicinal.values.memory import Budget, Loan
 from vicinal.values.metric import Metric
 
 
@@ -62,3 +64,9 @@ def test_chords_pass_over_no_row_that_cosine_would_take(spread, columns):
     for radius in np.quantile(table, [0.005, 0.05, 0.6], method="lower").clip(1e-300):
         found = core.cluster(rows, "dbscan", metric="cosine", radius=radius, min_samples=20)
         assert_array_equal(found.core, (table <= radius).sum(axis=1) >= 20)
+
+
+def test_a_tree_over_wide_rows_is_reserved_for():
+    rows = normal(4000, 48).astype(np.int8)
+    with Loan(Budget(16 * rows.size)) as loan, pytest.raises(LimitExceeded, match="a tree of 4,000 × 48"):
+        quick_walk(Points(rows, UNSCALED, Metric(), Paths(), Job(loan=loan)))

@@ -73,8 +73,11 @@ def _try_batch(state: _State, candidates: Array, job: Job) -> bool:
     if state.table.size >= _CELLS_WORTH_THREADS:
         in_parallel(price, even_spans(len(candidates), len(candidates)), job)
         candidates = candidates[np.argsort(offers, kind="stable")[: np.count_nonzero(offers < 0)]]
-    job.check()
-    return price(slice(len(candidates)), may_swap=True)
+    swapped = False
+    for some in spans(len(candidates), _CELLS_WORTH_THREADS // len(state.table)):
+        job.check()
+        swapped |= price(some, may_swap=True)
+    return swapped
 
 
 @kernel

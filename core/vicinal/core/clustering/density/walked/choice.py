@@ -18,6 +18,7 @@ _SURELY_FEW_COLUMNS, _MOST_COLUMNS = 5, 48
 _SURELY_FEW_ROWS = 256
 _TRIED_LEAVES, _LEAST_STRIDE = 24, 16
 _NEIGHBORS = 5
+_CELL_BYTES = 18  # Two copies in float64, and the boxes. Cosine has the places too.
 # What searching costs a row, in the cells that a walk measures in that time.
 _SEARCHING, _SEARCHING_A_CELL = 12_000, 1 / 64
 
@@ -28,6 +29,8 @@ def quick_walk(points: Points) -> Walk | None:
     widest = _MOST_COLUMNS if points.paths.tree_columns is None else points.paths.tree_columns
     if not has_boxes(points.metric) or columns > widest:
         return None
+    if columns > _SURELY_FEW_COLUMNS:  # Any index of fewer is a tree, for which the caller has reserved.
+        points.reserve("a tree", columns * _CELL_BYTES * (2 if points.metric.name == "cosine" else 1))
     walk = plant(points)
     if columns <= _SURELY_FEW_COLUMNS or count <= _SURELY_FEW_ROWS:
         return walk

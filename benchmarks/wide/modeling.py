@@ -52,6 +52,24 @@ def probabilities(rows: int) -> Work:
     )
 
 
+def after_a_write(rows: int) -> Work:
+    """Five rows to a name, as with faces. The peer must fit again to take in a row."""
+    data, labels = KINDS["vectors"].data(rows), np.array(tables.choices(rows, rows // 5, "person"), object)
+    query, peer = data.queries[:1], neighbors.KNeighborsClassifier(1)
+
+    def write_and_predict(model: Any) -> Any:
+        model.upsert(data.rows[-1], rows - 1)
+        return model.predict(query, 1).values
+
+    return Work(
+        f"upsert first, {rows // 5:,} classes, {data.asking(1)}",
+        given=lambda api: api.fit(data.rows, labels=labels),
+        call=write_and_predict,
+        peers=[Side("scikit-learn", lambda: peer.fit(data.rows, labels).predict(query))],
+        check=lambda answer, theirs: require(np.array_equal(answer, theirs), "the classes differ"),
+    )
+
+
 def regress(rows: int) -> Work:
     kind = KINDS["narrow"]
     data, targets = kind.data(rows), tables.random().random((rows, 3))
@@ -120,6 +138,7 @@ CASES = [
     Case("predict/labels", partial(classify, 200), 30_000),
     Case("predict/lone", partial(classify, 1), 30_000),
     Case("predict/probabilities", probabilities, 20_000),
+    Case("predict/changed", after_a_write, 20_000),
     Case("predict/targets", regress, 30_000),
     Case("tune/folds", tune_by_folds, 2_000, growth=2),
     Case("tune/loo", tune_leaving_one_out, 5_000),

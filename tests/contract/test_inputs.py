@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 from tests import oracle
 from tests.contract.helpers import assert_same, definition
+from vicinal.client import InvalidInput
 
 QUERIES, ROWS = np.split(np.random.default_rng(0).integers(0, 100, (34, 3)), [4])
 NAMES = ["a", "b", "c"]
@@ -139,6 +140,21 @@ def test_a_model_keeps_no_memory_of_the_callers(api, form, dtype):
     sent, model = rows.copy(), api.fit(form(rows))
     rows[...] = 7
     assert_array_equal(model.get().rows, sent)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("width", [1, 3])
+def test_a_model_keeps_no_memory_behind_a_frame(api, frame, width):
+    rows = np.asfortranarray(np.random.default_rng(0).random((40, width)))
+    sent, model = rows.copy(), api.fit(frame(rows))
+    rows[...] = 7
+    assert_array_equal(model.get().rows, sent)
+
+
+@pytest.mark.parametrize("rows", [pl.DataFrame({"e": ROWS}), pd.DataFrame({"a": 1, "e": list(ROWS)})])
+def test_a_column_of_vectors_inside_a_frame_is_named(api, rows):
+    with pytest.raises(InvalidInput, match="column 'e' of the rows has several values"):
+        api.fit(rows)
 
 
 @every_frame

@@ -14,7 +14,7 @@ import numpy as np
 from vicinal.core.search import sharing
 from vicinal.core.search.found import Found
 from vicinal.core.search.merging import merged
-from vicinal.core.stored.columns import Coded, as_type, places_among
+from vicinal.core.stored.columns import as_type, places_among, united
 from vicinal.core.stored.kinds import require_kind
 from vicinal.core.stored.matching import checked_against, matching
 from vicinal.core.stored.records import Records
@@ -59,15 +59,15 @@ class Segments:
     def classes(self) -> Classes | None:
         if self.blank.labels is None:
             return None
-        own = [segment.labels.distinct for segment in self._segments if segment.labels]
-        every, start, numbers = Coded.of(np.concatenate([self.blank.labels, *own])), 0, {}
-        sizes = np.zeros(len(every.distinct), np.int64)
-        for segment, labels in zip(self._segments, own, strict=True):
-            numbers[segment] = every.codes[start : (start := start + len(labels))]
-            sizes[numbers[segment]] += segment.class_sizes
+        kind = self.blank.labels.dtype
+        own = [each.labels.distinct.astype(kind, copy=False) for each in self._segments if each.labels]
+        every, places = united(own or [self.blank.labels])
+        sizes = np.zeros(len(every), np.int64)
+        for segment, its in zip(self._segments, places, strict=False):
+            sizes[its] += segment.class_sizes
         ranks = np.cumsum(sizes > 0, dtype=np.int32) - 1
-        numbers = {segment: ranks[codes] for segment, codes in numbers.items()}
-        return Classes(every.distinct[sizes > 0], sizes[sizes > 0], numbers)
+        numbers = {segment: ranks[its] for segment, its in zip(self._segments, places, strict=False)}
+        return Classes(every[sizes > 0], sizes[sizes > 0], numbers)
 
     def holding(self, segments: Sequence[Segment]) -> "Segments":
         return Segments(segments, self.blank, self.next_sequence, self.next_id)

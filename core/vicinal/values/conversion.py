@@ -10,6 +10,7 @@ from vicinal.values.errors import InvalidInput, quoted
 from vicinal.values.table import CELL_TYPES, Array, Table, is_small
 
 _ROWS_TURNED_AT_ONCE = 2000
+_PLAIN_POLARS_TYPES = (["Float32"], ["Float64"], ["Int32"], ["Int64"], ["UInt8"])
 _SHAPE_HINTS = {
     1: "; write one row as [[1, 2, 3]], and a single column as [[1], [2], [3]]",
     3: "; flatten each with .reshape(len(rows), -1)",
@@ -57,31 +58,39 @@ def _holds_vectors(column: Any) -> bool:
 
 
 def _from_frame(frame: Any, role: str) -> Table:
-    is_pandas = hasattr(type(frame), "iloc")
-    keys = (
-        frame.columns.tolist() if is_pandas else list(getattr(frame, "column_names", None) or frame.columns)
-    )
+    labels = getattr(frame, "column_names", None) or frame.columns
+    keys = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     names = tuple(keys) if keys and all(isinstance(key, str) for key in keys) else None
     Table(np.empty((0, len(keys))), names)  # A repeated name is refused before it is looked up.
     if not keys or not len(frame):
         return Table(np.empty((len(frame), len(keys))), names)
-    values = _at_once(frame) if is_pandas else None
+    values = _at_once(frame)
     return Table(_by_column(frame, keys, role) if values is None else values, names, is_copy=True)
 
 
 def _at_once(frame: Any) -> Array | None:
-    """A pandas frame's cells, if no column needs a look of its own. Taking one out is slow."""
-    types = set(frame.dtypes.tolist())
-    if not all(isinstance(each, np.dtype) and each in CELL_TYPES for each in types):
-        return None
-    values = np.array(frame.to_numpy(np.result_type(*types)), order="C")
-    return values if len(types) == 1 or is_small(values) else None
+    """A copy of the cells, if no column needs a look of its own. pandas and Polars hand out each slowly."""
+    if hasattr(frame, "iloc"):
+        types = set(frame.dtypes.tolist())
+        if all(isinstance(each, np.dtype) and each in CELL_TYPES for each in types):
+            values = np.array(frame.to_numpy(np.result_type(*types)), order="C")
+            return values if len(types) == 1 or is_small(values) else None
+    elif hasattr(frame, "to_series") and [str(each) for each in set(frame.dtypes)] in _PLAIN_POLARS_TYPES:
+        return np.asarray(frame.to_numpy(order="c", writable=True))
+    return None
+
+
+def _column(frame: Any, key: Any, role: str) -> Array:
+    cells = as_cells(frame[key], role)
+    if cells.ndim > 1 or _holds_vectors(cells):
+        raise InvalidInput(
+            f"column {quoted(str(key))} of the {role} has several values a row: pass it alone, or drop it"
+        )
+    return as_numbers(cells[:, np.newaxis], role, [str(key)])
 
 
 def _by_column(frame: Any, keys: Sequence[Any], role: str) -> Array:
-    columns = [
-        as_numbers(as_cells(frame[key], role).reshape(len(frame), 1), role, [str(key)]) for key in keys
-    ]
+    columns = [_column(frame, key, role) for key in keys]
     types = {column.dtype for column in columns}
     if len(types) > 1:  # Joining them may turn integers into floats.
         for column, key in zip(columns, keys, strict=True):

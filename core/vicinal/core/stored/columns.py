@@ -1,5 +1,6 @@
 """How a segment holds its ids, labels and tags."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ class Coded(NamedTuple):
 
 def _number_texts(texts: list[str]) -> tuple[Array, Array]:
     """Hashing text is far quicker than sorting it."""
-    code_of = {text: code for code, text in enumerate(sorted(set(texts)))}
+    code_of = {text: code for code, text in enumerate(sorted(dict.fromkeys(texts)))}
     return np.array(list(code_of), object), np.fromiter(map(code_of.__getitem__, texts), np.int64, len(texts))
 
 
@@ -43,6 +44,19 @@ def _number_close_integers(values: Array) -> tuple[Array, Array]:
     offsets = (values - least).view(f"u{values.itemsize}").astype(np.int64)
     is_used = np.bincount(offsets) > 0
     return np.flatnonzero(is_used).astype(values.dtype) + least, (np.cumsum(is_used) - 1).take(offsets)
+
+
+def united(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
+    """The union of sorted, distinct columns of one type, and where in it each one's values are."""
+    if len(columns) == 1:
+        return columns[0], [np.arange(len(columns[0]))]
+    longest = max(columns, key=len)  # It is not sorted again.
+    others = Coded.of(np.concatenate([longest[:0], *(each for each in columns if each is not longest)]))
+    extra = np.delete(others.distinct, places_among(longest, others.distinct)[0])
+    places = longest.searchsorted(extra)
+    every = np.insert(longest, places, extra)
+    kept = np.delete(np.arange(len(every)), places + np.arange(len(places)))
+    return every, [kept if each is longest else every.searchsorted(each) for each in columns]
 
 
 class Ids:
@@ -68,7 +82,7 @@ class Ids:
         if wanted.dtype != object:
             return self._find_integers(wanted)
         keys = _keys_of(wanted)
-        starts, stops = (np.searchsorted(self._keys, keys, side) for side in ("left", "right"))
+        starts, stops = (self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right"))
         counts = stops - starts  # Different texts may share a hash.
         which = np.repeat(np.arange(len(wanted)), counts)
         positions = self._positions(np.arange(len(which)) + (stops - np.cumsum(counts))[which])
@@ -86,8 +100,8 @@ class Ids:
 def places_among(ordered: Array, wanted: Array) -> tuple[Array, Array]:
     """Which of the wanted values are among the sorted ones, and where. No comparison rounds."""
     cast, is_exact = as_type(wanted, ordered.dtype)
-    places = np.searchsorted(ordered, cast)
-    which = np.flatnonzero(is_exact & (ordered.take(places, mode="clip") == cast))
+    places = ordered.searchsorted(cast)
+    [which] = (is_exact & (ordered.take(places, mode="clip") == cast)).nonzero()
     return which, places[which]
 
 

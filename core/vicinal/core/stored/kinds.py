@@ -21,11 +21,15 @@ def require_kind(given: Array, held: Array, plural: str) -> None:
 def as_held(given: Array, held: Array) -> Array:
     """The values in the model's type if that loses nothing, and otherwise in one that takes both."""
     cast, is_exact = as_type(given, held.dtype)
-    return cast if is_exact.all() else given.astype(np.promote_types(given.dtype, held.dtype))
+    return (
+        cast if cast is given or is_exact.all() else given.astype(np.promote_types(given.dtype, held.dtype))
+    )
 
 
 def keys_as_held(given: Array, held: Array, plural: str, *, may_become_floats: bool = False) -> Array:
     """`as_held` for ids, labels and tags."""
+    if given.dtype == held.dtype:
+        return given
     require_kind(given, held, plural)
     if held.dtype == np.float32:
         return _as_float32(given, plural)

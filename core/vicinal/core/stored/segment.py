@@ -82,7 +82,10 @@ class Segment:
 
     def without(self, sequences: Array) -> "Segment":
         """Less the rows that have these ascending sequence numbers."""
-        start, stop = np.searchsorted(sequences, (self.sequences[0], self.sequences[-1] + 1))
+        start, stop = (
+            sequences.searchsorted(self.sequences[0]),
+            sequences.searchsorted(self.sequences[-1] + 1),
+        )
         if start == stop:
             return self
         _, positions = places_among(self.sequences, sequences[start:stop])

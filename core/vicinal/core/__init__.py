@@ -3,7 +3,6 @@
 from vicinal.core.api import cluster, fit, pairwise, pairwise_blocks
 from vicinal.core.machine.threads import set_threads
 from vicinal.core.metrics.haversine import haversine
-from vicinal.core.tables import pairwise_table
 from vicinal.core.warming import warm_up
 
 __all__ = [
@@ -12,7 +11,6 @@ __all__ = [
     "haversine",
     "pairwise",
     "pairwise_blocks",
-    "pairwise_table",
     "set_threads",
     "warm_up",
 ]

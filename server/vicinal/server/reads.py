@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-from vicinal.core import pairwise_table
 from vicinal.core.clustering.request import cluster_rows
 from vicinal.core.grouping import cluster_model
 from vicinal.core.model import LocalModel
@@ -11,7 +10,7 @@ from vicinal.core.modeling.diagnosis import diagnose
 from vicinal.core.modeling.tuning import tune
 from vicinal.core.predicting import predict_blocks
 from vicinal.core.stored.fetching import fetch_blocks
-from vicinal.core.tables import model_table
+from vicinal.core.tables import model_table, pairwise_table
 from vicinal.server import costs, vetting
 from vicinal.server.call import Call
 from vicinal.server.registry import Registry

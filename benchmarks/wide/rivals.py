@@ -1,5 +1,6 @@
 """The searches that a user would pick for each kind of rows. A side answers with the ids of the k nearest."""
 
+from functools import partial
 from typing import Any
 
 import faiss
@@ -17,6 +18,7 @@ from vicinal.values.metric import Metric
 _ORDERS = {"manhattan": 1, "euclidean": 2, "chebyshev": np.inf}
 _MOST_TREE_COLUMNS = 12
 _MOST_SPARSE_SHARE = 0.1
+_PAIRS_WORTH_THREADS = 500_000
 
 
 def nearest(data: Data, metric: Metric, k: int = K) -> list[Side]:
@@ -30,10 +32,20 @@ def nearest(data: Data, metric: Metric, k: int = K) -> list[Side]:
     if data.rows.dtype == np.float64:
         return peers.scikit_learn(data, metric, k)
     sides = peers.faiss_flat(data.astype(np.float32), metric, k)
+    if len(data.queries) * len(data.rows) < _PAIRS_WORTH_THREADS:
+        sides += [Side("FAISS flat, one thread", partial(_on_one_thread, side)) for side in sides]
     if np.count_nonzero(data.queries) < _MOST_SPARSE_SHARE * data.queries.size:
         search, queries = peers.brute_force(csr_array(data.rows), metric), csr_array(data.queries)
         sides.append(Side("scikit-learn, sparse", lambda: search.kneighbors(queries, k)[1]))
     return sides
+
+
+def _on_one_thread(side: Side) -> Any:
+    faiss.omp_set_num_threads(1)
+    try:
+        return side.call()
+    finally:
+        faiss.omp_set_num_threads(THREADS)
 
 
 def _binary(data: Data, k: int) -> Side:

@@ -1,6 +1,7 @@
 """Timing one piece of work through each of its interfaces, beside the peers and the bare transport."""
 
 import asyncio
+import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -15,9 +16,9 @@ from benchmarks.wide.verdict import Measured
 from benchmarks.wide.work import Work
 from vicinal.client import AsyncClient
 
-PAUSE, TURN, ROUNDS = 0.05, 0.025, 3
-LONG = 0.3
-"""A side whose call takes this many seconds gets no more turns."""
+PAUSE, TURN = 0.05, 0.025
+ROUNDS = (math.inf, 1, 0.3)
+"""A side sits a round out if its call takes longer than this. A first call can be slowed by fresh memory."""
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,14 @@ class Stage:
         return Side("transport", replay)
 
     def _race(self, ours: list[Timing], peers: list[Timing]) -> list[Timing]:
-        """Return the peers that stayed in it, fastest first."""
-        pause, turn, rounds = (PAUSE, TURN, ROUNDS) if self.repeats else (0, 0, 1)
-        for round_ in range(rounds):
-            for timing in (*ours, *peers):
+        """Return the peers that came close, fastest first."""
+        pause, turn, rounds = (PAUSE, TURN, ROUNDS) if self.repeats else (0, 0, ROUNDS[:1])
+        for round_, longest in enumerate(rounds):
+            for timing in (*ours, *(peers if round_ < 2 else contenders(peers))):
                 follows_another_library = timing is ours[0] or timing in peers
-                if not round_ or timing.seconds < LONG:
+                if timing.seconds <= longest:
                     timing.take_turn(pause * follows_another_library, turn)
-            peers = contenders(peers)
-        return peers
+        return contenders(peers)
 
 
 def _peak(side: Side | None) -> int | None:

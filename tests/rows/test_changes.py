@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal, assert_equal
 
 from vicinal.client import AsyncClient, InvalidInput, NotFound
-from vicinal.core.stored import columns
+from vicinal.values import keys
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_ids_come_back_in_the_type_that_was_sent(api, ids):
 
 
 def test_texts_that_share_a_hash_stay_apart(api, monkeypatch):
-    monkeypatch.setattr(columns, "hash", len, raising=False)
+    monkeypatch.setattr(keys, "hash", len, raising=False)
     model = api.fit([[0], [1], [2], [3]], ids=["bb", "a", "aa", "cc"])
     assert model.delete(["aa", "dd", "b"]) == 1
     assert model.get(["cc", "a", "bb"]).rows.tolist() == [[3], [1], [0]]

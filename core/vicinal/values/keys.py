@@ -39,18 +39,20 @@ def as_unique_ids(given: Any) -> Array:
     if isinstance(given, Set):
         raise InvalidInput("a set has no order to match the rows by: give the ids as a list")
     ids = as_ids(given)
-    if ids.dtype == object:
-        has_repeats = len(set(ids.tolist())) < len(ids)
-    else:
-        ordered = np.sort(ids)
-        has_repeats = bool((ordered[1:] == ordered[:-1]).any())
-    if has_repeats:
-        [(repeated, _)] = Counter(ids.tolist()).most_common(1)
-        first, second = np.flatnonzero(ids == np.array([repeated], ids.dtype))[:2]
-        raise InvalidInput(
-            f"rows {first} and {second} both have the id {quoted(repeated)}: ids must be unique"
-        )
+    keys = np.sort(sort_keys(ids))
+    if np.count_nonzero(keys[1:] == keys[:-1]):
+        [(repeated, count)] = Counter(ids.tolist()).most_common(1)
+        if count > 1:
+            first, second = np.flatnonzero(ids == np.array([repeated], ids.dtype))[:2]
+            raise InvalidInput(
+                f"rows {first} and {second} both have the id {quoted(repeated)}: ids must be unique"
+            )
     return ids
+
+
+def sort_keys(ids: Array) -> Array:
+    """Integers stand for themselves, and a text has its hash, which another may share."""
+    return np.fromiter(map(hash, ids.tolist()), np.int64, len(ids)) if ids.dtype == object else ids
 
 
 def as_tags(given: Any) -> dict[str, Array]:

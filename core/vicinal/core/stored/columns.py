@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vicinal.values.keys import sort_keys
 from vicinal.values.table import Array
 
 
@@ -63,7 +64,7 @@ class Ids:
     """Unique ids, in stored order, that can be looked up. Text is ordered by its hash."""
 
     def __init__(self, ids: Array) -> None:
-        self.all, self._keys, self._order = ids, _keys_of(ids), None
+        self.all, self._keys, self._order = ids, sort_keys(ids), None
         self.bytes = bytes_of(ids)
         if (self._keys[1:] < self._keys[:-1]).any():
             self._order = np.argsort(self._keys).astype(np.int32)
@@ -81,7 +82,7 @@ class Ids:
         """Which of the wanted ids are here, and at what positions."""
         if wanted.dtype != object:
             return self._find_integers(wanted)
-        keys = _keys_of(wanted)
+        keys = sort_keys(wanted)
         starts, stops = (self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right"))
         counts = stops - starts  # Different texts may share a hash.
         which = np.repeat(np.arange(len(wanted)), counts)
@@ -116,7 +117,3 @@ def as_type(values: Array, dtype: np.dtype) -> tuple[Array, Array]:
 
 def bytes_of(values: Array) -> int:
     return values.nbytes + (sum(map(str.__sizeof__, values.tolist())) if values.dtype == object else 0)
-
-
-def _keys_of(ids: Array) -> Array:
-    return np.fromiter(map(hash, ids.tolist()), np.int64, len(ids)) if ids.dtype == object else ids

@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,68 +9,62 @@ import click
 from vicinal.cli.flags import Decorator
 from vicinal.wire.limits import Limits, flag_of
 
+_setting = partial(click.option, show_envvar=True)
+
 
 def _file(flag: str, text: str) -> Decorator:
-    return click.option(flag, type=click.Path(path_type=Path), metavar="FILE", show_envvar=True, help=text)
+    return _setting(flag, type=click.Path(path_type=Path), metavar="FILE", help=text)
 
 
 def _limit_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     for limit in reversed(fields(Limits)):
         is_size = limit.default is None
         default = "the container's or the machine's" if is_size else f"{limit.default:,}"
-        command = click.option(
+        command = _setting(
             flag_of(limit.name),
             type=str if is_size else int,
             metavar="SIZE" if is_size else "N",
-            show_envvar=True,
             help=f"{limit.metadata['meaning']}. The default is {default}.",
         )(command)
     return command
 
 
 @click.command(context_settings={"auto_envvar_prefix": "VICINAL"})
-@click.option(
+@_setting(
     "--listen",
     metavar="HOST:PORT",
-    show_envvar=True,
     help="Where to serve gRPC. Port 0 picks a free one. The default is 127.0.0.1:50051.",
 )
-@click.option(
+@_setting(
     "--admin-listen",
     metavar="HOST:PORT|off",
-    show_envvar=True,
     help="Where to serve /metrics, /healthz and /readyz. The default is 127.0.0.1:9464.",
 )
-@click.option(
+@_setting(
     "--store",
     metavar="DIRECTORY|s3://BUCKET/PREFIX|memory",
-    show_envvar=True,
     help="Where models are kept; `memory` forgets them on exit. The default is in your data directory.",
 )
-@click.option(
+@_setting(
     "--instance-credentials",
     is_flag=True,
-    show_envvar=True,
     help="Without AWS keys, ask the cloud for this machine's or pod's credentials to S3.",
 )
-@click.option(
+@_setting(
     "--ray",
     metavar="ADDRESS",
-    show_envvar=True,
     help="A running Ray cluster, which holds the rows of models that are fitted with shards.",
 )
-@click.option(
+@_setting(
     "--threads",
     type=click.IntRange(1),
     metavar="N",
-    show_envvar=True,
     help="Threads that compute. The default is one for each core.",
 )
-@click.option(
+@_setting(
     "--metric-plugin",
     multiple=True,
     metavar="NAME=MODULE:OBJECT",
-    show_envvar=True,
     help="Add a metric of your own, which requests ask for by NAME. Repeatable.",
 )
 @_file("--token-file", "Tokens that may do anything, one a line, beside those in VICINAL_TOKEN.")
@@ -77,20 +72,16 @@ def _limit_flags(command: Callable[..., Any]) -> Callable[..., Any]:
 @_file("--tls-cert", "The server's certificate chain, in PEM form.")
 @_file("--tls-key", "The certificate's key.")
 @_file("--tls-client-ca", "Let in only callers with a certificate from this authority.")
-@click.option(
-    "--allow-anonymous", is_flag=True, show_envvar=True, help="Listen beyond loopback with no credentials."
-)
-@click.option("--allow-plaintext", is_flag=True, show_envvar=True, help="Listen beyond loopback with no TLS.")
-@click.option(
+@_setting("--allow-anonymous", is_flag=True, help="Listen beyond loopback with no credentials.")
+@_setting("--allow-plaintext", is_flag=True, help="Listen beyond loopback with no TLS.")
+@_setting(
     "--log-format",
     type=click.Choice(["text", "json"]),
-    show_envvar=True,
     help="How the log is written to standard error. The default is text.",
 )
-@click.option(
+@_setting(
     "--log-level",
     type=click.Choice(["debug", "info", "warning"]),
-    show_envvar=True,
     help="The default, info, logs the calls that fail; debug logs every call.",
 )
 @_limit_flags

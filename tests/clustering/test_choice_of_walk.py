@@ -14,7 +14,6 @@ from vicinal.core.clustering.points import Points
 from vicinal.core.rows.scaling import UNSCALED
 from vicinal.core.search.index import Paths
 from vicinal.values.clustering import Method
-from vicinal.values.errors import LimitExceeded
 from vicinal.values.job import Job
 from vicinal.values.memory import Budget, Loan
 from vicinal.values.metric import Metric
@@ -66,7 +65,17 @@ def test_chords_pass_over_no_row_that_cosine_would_take(spread, columns):
         assert_array_equal(found.core, (table <= radius).sum(axis=1) >= 20)
 
 
-def test_a_tree_over_wide_rows_is_reserved_for():
-    rows = normal(4000, 48).astype(np.int8)
-    with Loan(Budget(16 * rows.size)) as loan, pytest.raises(LimitExceeded, match="a tree of 4,000 × 48"):
-        quick_walk(Points(rows, UNSCALED, Metric(), Paths(), Job(loan=loan)))
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_tree_over_wide_rows_is_reserved_for_only_if_it_fits_and_is_walked(metric):
+    def outcome(rows, limit):
+        with Loan(Budget(limit)) as loan:
+            return bool(
+                quick_walk(Points(rows, UNSCALED, Metric(metric), Paths(), Job(loan=loan)))
+            ), loan.size
+
+    clumped = far_clumps(4000, 48)
+    is_walked, reserved = outcome(clumped, 2**30)
+    assert is_walked
+    assert reserved >= 2 * clumped.nbytes
+    assert outcome(clumped, 2 * clumped.nbytes) == (False, 0)
+    assert outcome(normal(4000, 48), 2**30) == (False, 0)

@@ -12,6 +12,7 @@ from vicinal.core.clustering.density.walked.folds import Fold, count_measured, f
 from vicinal.core.clustering.density.walked.walk import Walk, plant
 from vicinal.core.clustering.points import Points
 from vicinal.core.machine.routines import routine
+from vicinal.core.search.tree.building import most_columns
 from vicinal.values.job import Job
 
 _SURELY_FEW_COLUMNS, _MOST_COLUMNS = 5, 48
@@ -24,18 +25,26 @@ _SEARCHING, _SEARCHING_A_CELL = 12_000, 1 / 64
 
 
 def quick_walk(points: Points) -> Walk | None:
-    """None if searching would be quicker. Only counts decide, so threads and CPUs change nothing."""
+    """None if searching would be quicker, or if the tree would not fit under a server's limit.
+
+    Only counts decide, so threads and CPUs change nothing.
+    """
     count, columns, trial = points.count, points.columns, routine(count_measured, points.paths.cpu)
     widest = _MOST_COLUMNS if points.paths.tree_columns is None else points.paths.tree_columns
-    if not has_boxes(points.metric) or columns > widest:
+    # Where an index would be a tree, the caller has reserved for one.
+    unreserved = (columns > most_columns(count)) + (points.metric.name == "cosine")
+    size, what = unreserved * count * columns * _CELL_BYTES, f"a tree of {count:,} × {columns:,}"
+    loan = points.job.loan
+    if not has_boxes(points.metric) or columns > widest or size > loan.room():
         return None
-    if columns > _SURELY_FEW_COLUMNS:  # Any index of fewer is a tree, for which the caller has reserved.
-        points.reserve("a tree", columns * _CELL_BYTES * (2 if points.metric.name == "cosine" else 1))
-    walk = plant(points)
-    if columns <= _SURELY_FEW_COLUMNS or count <= _SURELY_FEW_ROWS:
-        return walk
-    searching = _SEARCHING + _SEARCHING_A_CELL * count * (columns + 16)
-    return walk if _rows_measured(walk, Fold(trial, _NEIGHBORS), points.job) * columns <= searching else None
+    with loan.borrowing(size, what):
+        walk = plant(points)
+        if columns > _SURELY_FEW_COLUMNS and count > _SURELY_FEW_ROWS:
+            searching = _SEARCHING + _SEARCHING_A_CELL * count * (columns + 16)
+            if _rows_measured(walk, Fold(trial, _NEIGHBORS), points.job) * columns > searching:
+                return None
+    loan.reserve(size, what)
+    return walk
 
 
 def _rows_measured(walk: Walk, trial: Fold, job: Job) -> float:

@@ -106,6 +106,14 @@ def test_a_far_outlier_does_not_swamp_the_others_prices(count):
     assert_no_swap_helps(core.cluster(rows, "kmedoids", n_clusters=2), cdist(rows, rows))
 
 
+@pytest.mark.parametrize("scale", [2.0**1010, 2.0**1016])
+def test_the_medoid_is_found_where_only_other_sums_would_overflow(scale):
+    rows = normal(201, 1)
+    for seed in range(5):
+        found = core.cluster(rows * scale, "kmedoids", n_clusters=1, seed=seed)
+        assert found.centers.item() == np.median(rows) * scale
+
+
 @every_cpu
 def test_the_cpu_changes_nothing(cpu):
     rows = clumps(333, 5, 2).round()

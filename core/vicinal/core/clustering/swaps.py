@@ -20,6 +20,7 @@ from vicinal.values.job import Job
 from vicinal.values.table import Array
 
 _LEAST_GAIN = 2.0**-40  # Of the cost. Rounding alone must not keep swaps going.
+_LARGEST_SUM, _HUGE_UNIT = 2.0**1022, 2.0**64
 _CELLS_PER_BATCH = 2**22
 _CELLS_WORTH_THREADS = 2**19
 _VECTOR = 64
@@ -54,6 +55,11 @@ def improved(table: Array, order: Array, groups: int, cpu: Cpu, job: Job) -> tup
         job.check()
         _rank_rows(state, rows.start, rows.stop, 0)
     _add_up(state)
+    if state.losses[_COST] > _LARGEST_SUM / count:  # Each row's fallback can be the whole cost.
+        table /= _HUGE_UNIT
+        medoids, cost = improved(table, order, groups, cpu, job)
+        table *= _HUGE_UNIT
+        return medoids, cost * _HUGE_UNIT
     batches, unchanged = spans(count, _CELLS_PER_BATCH // count), 0
     candidates = order[::-1].copy()
     for batch in cycle(batches):

@@ -40,6 +40,12 @@ def test_hdbscan_and_single_linkage_have_the_same_heights():
     assert_array_equal(fast.merges[:, 2], slow.merges[:, 2])
 
 
+def test_places_too_near_for_haversine_to_tell_apart_are_merged_at_its_distance():
+    rows = np.array([[0, 0], [1e-200, 0]])
+    merges = core.cluster(rows, "single", n_clusters=1, metric=core.haversine).merges
+    assert merges[0, 2] == core.haversine(rows, rows)[0, 1]
+
+
 def test_no_pair_goes_through_python(monkeypatch):
     monkeypatch.setattr(own, "as_measured", None)
     assert core.cluster(PLACES, "dbscan", radius=500, metric=core.haversine).labels.max() == 3

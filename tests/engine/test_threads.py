@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -15,6 +16,7 @@ from vicinal import core
 from vicinal.core.machine.quota import usable_cores
 from vicinal.core.machine.threads import in_parallel
 from vicinal.core.model import LocalModel
+from vicinal.core.search import sharing
 from vicinal.core.search.found import Found
 from vicinal.core.search.sharing import SharedScans
 from vicinal.core.searching import query_blocks
@@ -130,6 +132,28 @@ def test_callers_that_queued_share_one_scan(trouble):
 
 def _echo(queries, job):
     return Found(np.ones(len(queries), int), queries, queries)
+
+
+def test_a_caller_who_is_answered_while_letting_the_line_fill_keeps_the_answer(monkeypatch):
+    """One who gives up while a scan is being handed out wakes the next in line too early."""
+    scans, key = SharedScans(), ("key", os.getpid())
+    scanner, quitter, other = (sharing._Rider(np.array([[0]]), Job()) for _ in range(3))
+    line = scans._lines[key] = [scanner, quitter]
+
+    def finish_the_scan(_seconds):
+        for rider in scans._lines[key]:
+            rider.found = _echo(rider.queries, None)
+        scans._leave(key, scanner)
+
+    monkeypatch.setattr(sharing, "sleep", finish_the_scan)
+    with ThreadPoolExecutor(1) as callers:
+        call = callers.submit(scans.search, "key", None, np.array([[7]]), Job())
+        while len(line) < 3:
+            time.sleep(0.001)
+        line += [other, sharing._Rider(other.queries, Job())]
+        scanner.found = _echo(scanner.queries, None)
+        scans._leave(key, quitter)
+    assert call.result().distances.item() == 7
 
 
 def test_an_interrupt_at_any_call_leaves_no_later_caller_waiting():

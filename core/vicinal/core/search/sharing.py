@@ -84,7 +84,7 @@ class SharedScans:
     def _let_fill(self, key: Hashable) -> None:
         """In a crowd, scans back to back would take the cores from the callers who are on their way."""
         before = _LEAST_CROWD - 1
-        while before < (now := len(self._lines[key])) < _FULL_LINE:
+        while before < (now := len(self._lines.get(key, []))) < _FULL_LINE:
             before = now
             sleep(_FILLING_SECONDS)
 

@@ -177,3 +177,10 @@ def test_copies_in_a_table_that_is_sampled_for_them_come_in_stored_order(copies)
     if copies == 3000:
         firsts, _ = group_duplicates(rows_of(rows, chosen_cpu()), Job())
         assert len(firsts) == len(np.unique(rows, axis=0))
+
+
+@pytest.mark.parametrize("copies", [8, 16, 32])
+def test_the_sample_notices_copies_that_lie_together(copies):
+    rows = random_for(copies).normal(size=(2048, 3)).repeat(copies, axis=0)
+    firsts, _ = group_duplicates(rows_of(rows, chosen_cpu()), Job())
+    assert len(firsts) == 2048

@@ -9,7 +9,7 @@ from vicinal.values.job import Job
 from vicinal.values.table import Array
 
 _COPIES_WORTH_SHARING = 8
-_ROWS_WORTH_SAMPLING, _ROWS_A_SAMPLE = 2**13, 16
+_ROWS_WORTH_SAMPLING, _ROWS_A_PAIR = 2**13, 32
 _CELLS_AT_ONCE = 2**20
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -37,9 +37,13 @@ def group_duplicates(rows: Rows, job: Job) -> tuple[Array, Array] | None:
 
 
 def _sample_repeats(rows: Rows, job: Job) -> bool:
-    """It seldom misses a hundred copies of a row, and fewer than that are quickly measured."""
-    starts = np.arange(len(rows.octets) // _ROWS_A_SAMPLE) * _ROWS_A_SAMPLE
-    sample = rows.octets[starts + np.random.default_rng(0).integers(_ROWS_A_SAMPLE, size=len(starts))]
+    """It seldom misses a hundred copies of a row, and fewer than that are quickly measured.
+
+    It takes adjacent rows in pairs, since copies often lie together, in runs shorter than its stride.
+    """
+    starts = np.arange(len(rows.octets) // _ROWS_A_PAIR) * _ROWS_A_PAIR
+    starts += np.random.default_rng(0).integers(_ROWS_A_PAIR - 1, size=len(starts))
+    sample = rows.octets[np.concatenate([starts, starts + 1])]
     sample.flags.writeable = False
     ordered = np.sort(_hashes_of(rows._replace(octets=sample), job))
     return bool((ordered[1:] == ordered[:-1]).any())

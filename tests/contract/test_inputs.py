@@ -100,9 +100,11 @@ def test_features_are_matched_by_name_in_any_order(api, frame):
         assert_array_equal(table, oracle.distances(QUERIES, ROWS, "euclidean"))
 
 
-def test_a_row_of_a_frame_is_matched_by_name_too(api):
-    one = pd.DataFrame(columns(QUERIES, ["c", "a", "b"])).iloc[0]
-    assert_same(api.fit(pd.DataFrame(columns(ROWS))).query(one), definition(QUERIES[:1], ROWS, 5))
+@pytest.mark.parametrize("renamed", [{}, {"a": "columns"}])
+def test_a_row_of_a_frame_is_matched_by_name_too(api, renamed):
+    one = pd.DataFrame(columns(QUERIES, ["c", "a", "b"])).rename(columns=renamed).iloc[0]
+    model = api.fit(pd.DataFrame(columns(ROWS)).rename(columns=renamed))
+    assert_same(model.query(one), definition(QUERIES[:1], ROWS, 5))
 
 
 @every_frame

@@ -24,10 +24,10 @@ def as_table(data: Any, role: str, *, may_be_one_row: bool = False) -> Table:
         cells = data
     elif isinstance(data, Table):
         return data
+    elif may_be_one_row and _is_row_of_frame(data):  # First, since its features are attributes too.
+        return _from_frame(data.to_frame().T, role)
     elif hasattr(data, "columns"):
         return _from_frame(data, role)
-    elif may_be_one_row and _is_row_of_frame(data):
-        return _from_frame(data.to_frame().T, role)
     else:
         cells = as_cells(data, role)
     if cells.ndim == 1 and not cells.size:
@@ -49,7 +49,8 @@ def as_table(data: Any, role: str, *, may_be_one_row: bool = False) -> Table:
 
 def _is_row_of_frame(data: Any) -> bool:
     """A pandas Series that names its features in its index, as `frame.iloc[0]` does."""
-    return hasattr(data, "iloc") and data.index.inferred_type == "string" and not _holds_vectors(data.array)
+    is_series = hasattr(data, "iloc") and data.ndim == 1
+    return is_series and data.index.inferred_type == "string" and not _holds_vectors(data.array)
 
 
 def _holds_vectors(column: Any) -> bool:

@@ -4,15 +4,20 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from tests.store.registries import Ledger, Server, random_write
+from vicinal.core.model import LocalModel
 from vicinal.server import history
 from vicinal.server.building import Builder
 from vicinal.server.store import manifest
 from vicinal.server.store.directory import Directory
+from vicinal.values.changes import DeleteRequest, UpsertRequest
 from vicinal.values.errors import AlreadyExists, Cancelled, InvalidInput, NotFound, VicinalError
 from vicinal.values.job import Job
+from vicinal.values.requests import FitRequest
+from vicinal.values.table import Table
 
 pytestmark = pytest.mark.usefixtures("small_objects")
 
@@ -225,3 +230,20 @@ def test_the_folder_stays_small_however_many_writes_there_are(tmp_path, monkeypa
             assert sum(part.rows for part in server.history("m").log.manifest.parts) < 290
     assert len(list(tmp_path.glob("models/*/*/*"))) < 70
     assert Server(tmp_path).models() == server.models()
+
+
+def test_a_row_that_comes_and_goes_within_one_entry_widens_every_server(pair):
+    first, second = pair
+    narrow = FitRequest(Table(np.zeros((1, 2), np.float32)), tags={"size": [1]})
+    first.registry.put("n", LocalModel.fit(narrow, Job()), False, "", Job())
+    second.registry.get("n")
+    wide = UpsertRequest(Table(np.full((1, 2), 0.1)), ids=[7], tags={"size": [0.5]})
+    first.history("n")._commit_together(
+        [
+            history.Write(lambda model: model.plan_upsert(wide), "comes"),
+            history.Write(lambda model: model.plan_delete(DeleteRequest([7])), "goes"),
+        ]
+    )
+    for server in pair:
+        blank = server.registry.get("n", min_version=3).segments.blank
+        assert (blank.rows.dtype, blank.tags["size"].dtype) == (np.float64, np.float64)

@@ -37,6 +37,8 @@ def applied(segments: Segments, change: Change, build: Build) -> Segments:
             arriving.insert(1, tail.records_at(tail.mask.positions()))
         records = joined(arriving)
         parts, blank = parts + build(records), records.blank()
+    elif change.rows is not blank.rows:  # Rows that canceled out, or went to other shards, still widen it.
+        blank = joined([blank, change])
     return Segments(parts, blank, change.next_sequence, change.next_id)
 
 

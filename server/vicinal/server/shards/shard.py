@@ -13,9 +13,8 @@ from vicinal.core.clustering.points import Points
 from vicinal.core.machine.threads import spans
 from vicinal.core.model import LocalModel
 from vicinal.core.search.found import Found
-from vicinal.core.segments import Segments
 from vicinal.core.stored.header import Header
-from vicinal.core.stored.records import Change, Records, joined
+from vicinal.core.stored.records import Change, Records
 from vicinal.values.errors import Overloaded, VicinalError
 from vicinal.values.job import Job
 from vicinal.values.metric import Metric
@@ -71,11 +70,7 @@ class Shard:
         return self._keep(new, LocalModel.restore(header, drained, job))
 
     def apply(self, job: Job, old: int, new: int, change: Change) -> Summary:
-        """A change widens the types of every shard, even of one that gets none of its rows."""
-        model = self._model(old).applied(change, job)
-        blank = joined([model.segments.blank, change.blank()])
-        segments = Segments(list(model.segments), blank, change.next_sequence, change.next_id)
-        return self._keep(new, replace(model, segments=segments))
+        return self._keep(new, self._model(old).applied(change, job))
 
     def compact(self, job: Job, old: int, new: int) -> Summary:
         return self._keep(new, self._model(old).compacted(job))

@@ -8,12 +8,14 @@ from scipy.spatial.distance import squareform
 
 from tests.clustering.shapes import normal
 from vicinal import core
+from vicinal.core.clustering.density.spanning import spanning_tree
 from vicinal.core.clustering.density.walked.choice import quick_walk
 from vicinal.core.clustering.methods import find_groups
 from vicinal.core.clustering.points import Points
 from vicinal.core.rows.scaling import UNSCALED
 from vicinal.core.search.index import Paths
 from vicinal.values.clustering import Method
+from vicinal.values.errors import LimitExceeded
 from vicinal.values.job import Job
 from vicinal.values.memory import Budget, Loan
 from vicinal.values.metric import Metric
@@ -79,3 +81,9 @@ def test_a_tree_over_wide_rows_is_reserved_for_only_if_it_fits_and_is_walked(met
     assert reserved >= 2 * clumped.nbytes
     assert outcome(clumped, 2 * clumped.nbytes) == (False, 0)
     assert outcome(normal(4000, 48), 2**30) == (False, 0)
+
+
+def test_free_memory_does_not_choose_among_tied_merges():
+    rows = far_clumps(4000, 48)
+    with Loan(Budget(2 * rows.nbytes)) as loan, pytest.raises(LimitExceeded, match="a tree of 4,000 × 48"):
+        spanning_tree(Points(rows, UNSCALED, Metric(), Paths(), Job(loan=loan)), 1)

@@ -42,6 +42,6 @@ def spanning_tree(points: Points, min_samples: int) -> Edges:
 
 
 def _grown(points: Points, min_samples: int) -> Edges:
-    if walk := quick_walk(points):
+    if walk := quick_walk(points, ties_show=min_samples == 1):
         return walked.spanning_tree(points, walk, min_samples)
     return searched.spanning_tree(points.without_tree(), min_samples)

@@ -24,10 +24,11 @@ _CELL_BYTES = 18  # Two copies in float64, and the boxes. Cosine has the places 
 _SEARCHING, _SEARCHING_A_CELL = 12_000, 1 / 64
 
 
-def quick_walk(points: Points) -> Walk | None:
+def quick_walk(points: Points, *, ties_show: bool = False) -> Walk | None:
     """None if searching would be quicker, or if the tree would not fit under a server's limit.
 
-    Only counts decide, so threads and CPUs change nothing.
+    Only counts decide, so threads and CPUs change nothing. Where the answer shows which of several
+    tied edges was taken, free memory must not decide either, so a tree that does not fit is refused.
     """
     count, columns, trial = points.count, points.columns, routine(count_measured, points.paths.cpu)
     widest = _MOST_COLUMNS if points.paths.tree_columns is None else points.paths.tree_columns
@@ -35,7 +36,7 @@ def quick_walk(points: Points) -> Walk | None:
     unreserved = (columns > most_columns(count)) + (points.metric.name == "cosine")
     size, what = unreserved * count * columns * _CELL_BYTES, f"a tree of {count:,} × {columns:,}"
     loan = points.job.loan
-    if not has_boxes(points.metric) or columns > widest or size > loan.room():
+    if not has_boxes(points.metric) or columns > widest or (size > loan.room() and not ties_show):
         return None
     with loan.borrowing(size, what):
         walk = plant(points)

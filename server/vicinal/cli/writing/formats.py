@@ -14,7 +14,7 @@ from vicinal.values.table import Array
 Block: TypeAlias = Sequence[Array]
 """Rows, as arrays side by side: each is one column, or several of numbers. None and NaN are gaps."""
 
-_CELLS_AT_ONCE = 2**17
+_CELLS_AT_ONCE, _ROWS_AT_ONCE = 2**17, 1024  # So that a piece's text stays in the cache.
 _QUOTED_MARKS = '",;\t\r'
 _NEEDS_QUOTES = re.compile(f"[{_QUOTED_MARKS}\n]")
 _MAY_START_FORMULA = re.compile(r"\n[-+=@\s]")
@@ -69,7 +69,7 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 
 def _in_pieces(blocks: Iterable[Block], width: int) -> Iterator[Block]:
-    step = _CELLS_AT_ONCE // width + 1
+    step = min(_CELLS_AT_ONCE // width + 1, _ROWS_AT_ONCE)
     for block in blocks:
         for start in range(0, len(block[0]), step):
             yield [part[start : start + step] for part in block]

@@ -20,7 +20,8 @@ _BLOCK_COPIES = 5  # A block is found, merged, named and sent, while the next is
 _RADIUS_COPIES = 12  # One more waits at each k that proved too small.
 _MOST_CANDIDATE_BYTES = 2**25
 _FIRST_GUESS, _FIRST_QUERIES = 2048, 24
-_LEAST_GUESS = 32
+_LEAST_GUESS, _SHORT_GUESS = 32, 64
+_QUERIES_A_THREAD = 128
 
 
 def nearest_blocks(
@@ -67,6 +68,8 @@ def radius_blocks(
         size = _block_size(k, query_bytes, block_bytes)
         if not start and queries * k > _FIRST_QUERIES * _FIRST_GUESS:
             size = min(size, _FIRST_QUERIES)
+        elif k > _SHORT_GUESS:  # Long lists are mostly empty, and small blocks of them reuse their pages.
+            size = min(size, _QUERIES_A_THREAD * thread_count())
         block = slice(start, min(start + size, queries))
         found = search(block, k)
         yield from completed(np.arange(block.start, block.stop), found, k)

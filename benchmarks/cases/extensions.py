@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.metrics import pairwise_distances_chunked
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import BallTree, KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import vicinal.core as core
@@ -65,9 +65,14 @@ def own_metric() -> Iterator[Figure]:
         blocks = pairwise_distances_chunked(*angles, reduce_func=nearest, metric="haversine", n_jobs=-1)
         return np.vstack(list(blocks))
 
-    ours, peer = race(lambda: model.query(90 * data.queries, K), [Side("scikit-learn, brute", brute)])
+    tree = BallTree(np.radians(90 * data.rows), metric="haversine")
+    peers = [
+        Side("scikit-learn, brute", brute),
+        Side("scikit-learn's BallTree", lambda: tree.query(np.radians(90 * data.queries), K)[0]),
+    ]
+    ours, peer = race(lambda: model.query(90 * data.queries, K), peers)
     require(np.allclose(ours.answer.distances, EARTH_RADIUS_KM * peer.answer), "a distance is wrong")
-    yield Figure(str(data), ours.seconds, peer.side.name, peer.seconds, None)
+    yield speedup(str(data), ours, peer, 2)
 
 
 def classifier(source: Source) -> Iterator[Figure]:

@@ -12,6 +12,7 @@ from vicinal.values.table import Array
 
 EARTH_RADIUS_KM = 6371.0088
 
+_LEAST_DEGREES = 1e-80  # Nearer 0, haversine's squares can underflow where the Euclidean metric's do not.
 _PAST_EVERY_CHORD = np.float64(3)
 
 
@@ -23,6 +24,11 @@ def haversine(queries: Array, rows: Array) -> Array:
 
 def are_places(rows: Array) -> bool:
     return rows.shape[1] == 2 and bool((np.abs(rows[:, 0]) <= 90).all())
+
+
+def go_by_chords(degrees: Array) -> bool:
+    """Whether these are places between which the Euclidean metric gives haversine's chords, bit for bit."""
+    return are_places(degrees) and not ((degrees != 0) & (abs(degrees) < _LEAST_DEGREES)).any()
 
 
 def in_space(degrees: Array) -> Array:

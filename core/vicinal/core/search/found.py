@@ -29,6 +29,10 @@ class Found(NamedTuple):
     def of_queries(self, which: slice | Array) -> "Found":
         return Found(self.counts[which], self.distances[which], self.positions[which])
 
+    def put(self, which: slice | Array, part: "Found") -> None:
+        width = part.distances.shape[1]
+        self.counts[which], self.distances[which, :width], self.positions[which, :width] = part
+
     def flat(self) -> tuple[Array, Array]:
         """The distances and positions, end to end."""
         if self.counts.sum() == self.distances.size:
@@ -59,6 +63,5 @@ def stacked(parts: Sequence[Found], places: Sequence[slice | Array]) -> Found:
         sum(len(part.counts) for part in parts), max(part.distances.shape[1] for part in parts)
     )
     for part, place in zip(parts, places, strict=True):
-        width = part.distances.shape[1]
-        whole.counts[place], whole.distances[place, :width], whole.positions[place, :width] = part
+        whole.put(place, part)
     return whole

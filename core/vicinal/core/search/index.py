@@ -10,9 +10,10 @@ import numpy as np
 
 from vicinal.core.machine.cpu import Cpu, chosen_cpu
 from vicinal.core.machine.memory import copied
+from vicinal.core.metrics.haversine import go_by_chords, in_space
 from vicinal.core.metrics.pairwise import IN_ORDER, measure_table
 from vicinal.core.rows.panels import Rows, rows_of
-from vicinal.core.rows.scaling import as_measured, scaling_under
+from vicinal.core.rows.scaling import UNSCALED, as_measured, scaling_under
 from vicinal.core.search.cells import find_cells
 from vicinal.core.search.duplicates import group_duplicates
 from vicinal.core.search.exhaustive import Exhaustive
@@ -30,6 +31,7 @@ from vicinal.values.metric import Metric
 from vicinal.values.table import Array
 
 _MOST_SEARCHERS = 16  # Every p is a metric of its own.
+_GLOBE_ROW_BYTES = 160
 _TINY_ROWS, _TINY_CELLS = range(8, 513), 2**16
 
 
@@ -86,10 +88,11 @@ class Index:
             self._values = values if borrow and order is None else copied(values, order, job)
         self.slots, self._members = lay_out(duplicates, order)
 
+        self._globe: Index | None = None
         self._frames: dict[bool, Frame] = {}
         self._tiles: dict[tuple[Encoding, bool], Array] = {}
         self._searchers: dict[Metric, Scanner | Walker] = {}
-        self._preparing: dict[int, threading.Lock] = {}  # By process, since a fork may find one held.
+        self._preparing: dict[int, threading.Lock] = {}
         if not loose and metric.function is None:
             self.searcher(metric, job)
 
@@ -97,7 +100,8 @@ class Index:
     def bytes(self) -> int:
         arrays = [self._values, self.slots, *self._members, *list(self._tiles.values())]
         arrays += [frame.centers for frame in list(self._frames.values())]
-        return sum(array.nbytes for array in (*arrays, *(self._tree[:3] if self._tree else ())))
+        arrays += self._tree[:3] if self._tree else ()
+        return sum(array.nbytes for array in arrays) + (self._globe.bytes if self._globe else 0)
 
     def values_at(self, positions: Array) -> Array:
         """Rows as they were sent."""
@@ -113,6 +117,19 @@ class Index:
             index = Index(values, self._scaling, metric, self._paths, job, borrow=True)
             job.loan.hold(index, index.bytes)
         return index
+
+    def on_globe(self, job: Job) -> "Index | None":
+        """The same rows as points in space. None unless they are places, and there is room."""
+        size, what = self.count * _GLOBE_ROW_BYTES, "the model's first search under haversine"
+        if self._globe is not None or self._values.shape[1] != 2 or size > job.loan.room() // 2:
+            return self._globe
+        with self._lock(), job.loan.borrowing(size, what):
+            if self._globe is None and go_by_chords(degrees := as_measured(self._values, self._scaling)):
+                points = in_space(degrees[self._slots_of(np.arange(self.count))])
+                globe = Index(points, UNSCALED, Metric(), self._paths, job, borrow=True)
+                with job.loan.growing(self, globe.bytes, what):
+                    self._globe = globe
+        return self._globe
 
     def bytes_to_index(self, rows: int) -> int:
         """The most that `among` takes: two copies of the rows, with their codes or their tree."""
@@ -139,12 +156,16 @@ class Index:
         """For any metric but a user's own."""
         if (ready := self._searchers.get(metric)) is not None:
             return ready
-        with self._preparing.setdefault(os.getpid(), threading.Lock()):
+        with self._lock():
             if metric not in self._searchers:
                 if len(self._searchers) == _MOST_SEARCHERS:
                     self._searchers.popitem()
                 self._searchers[metric] = self._prepare(metric, job)
             return self._searchers[metric]
+
+    def _lock(self) -> threading.Lock:
+        """One for each process, since a fork may find it held."""
+        return self._preparing.setdefault(os.getpid(), threading.Lock())
 
     def _slots_of(self, positions: Array) -> Array:
         return self.slots[positions] if len(self.slots) else positions

@@ -9,8 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
+from vicinal.core.metrics.haversine import go_by_chords, haversine
 from vicinal.core.metrics.measuring import ruler_for
 from vicinal.core.search.found import Found, stacked
+from vicinal.core.search.globe import search_globe
 from vicinal.core.search.index import Index
 from vicinal.core.search.masks import Mask
 from vicinal.values.job import Job
@@ -20,6 +22,7 @@ from vicinal.values.table import Array
 # Rough nanoseconds, on one thread. They only choose a way, and every way gives the same answer.
 _GATHERING_A_CELL, _COLLECTING_A_PAIR = 0.5, 1.0
 _INDEXING, _INDEXING_A_ROW, _INDEXING_A_CELL = 1e6, 100, 2.0
+_PLACES_WORTH_A_TREE = 500
 
 
 class Selection:
@@ -41,8 +44,7 @@ class Selection:
     def _search(self, queries: Array, metric: Metric, k: int, radius: float, job: Job) -> Found:
         index, (count, columns), eligible = self._index, queries.shape, self._mask.eligible
         if metric.function is not None:
-            measurer = index.measurer(None if self._is_whole else self._positions, metric)
-            return measurer.search(queries, k, radius, job)
+            return self._search_under_own(queries, metric, k, radius, job)
         if self._is_whole and not index.is_loose:
             return index.searcher(metric, job).search(queries, k, radius, job)
         pair = ruler_for(metric, index.cpu).cost * columns + _COLLECTING_A_PAIR
@@ -61,6 +63,21 @@ class Selection:
         self._own_index = self._own_index or index.among(self._positions, metric, job)
         found = self._own_index.searcher(metric, job).search(queries, k, radius, job)
         return found._replace(positions=self._positions.take(found.positions, mode="clip"))
+
+    def _search_under_own(self, queries: Array, metric: Metric, k: int, radius: float, job: Job) -> Found:
+        def measuring_all(queries: Array, k: int, radius: float) -> Found:
+            measurer = self._index.measurer(None if self._is_whole else self._positions, metric)
+            return measurer.search(queries, k, radius, job)
+
+        is_worth_a_tree = metric.function is haversine and self._mask.eligible >= _PLACES_WORTH_A_TREE
+        if not (is_worth_a_tree and go_by_chords(queries) and (globe := self._index.on_globe(job))):
+            return measuring_all(queries, k, radius)
+        in_space = Selection(globe, self._mask)
+
+        def by_chord(points: Array, k: int, radius: float) -> Found:
+            return in_space.search(points, Metric(), min(k, self._mask.eligible), radius, job)
+
+        return search_globe(by_chord, measuring_all, queries, k, radius)
 
     def fill_table(self, queries: Array, metric: Metric, table: Array, job: Job, offset: int) -> bool:
         positions = None if self._is_whole else self._positions

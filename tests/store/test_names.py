@@ -75,7 +75,7 @@ def test_a_running_server_lets_go_and_a_restart_holds_no_dropped_name(tmp_path, 
     assert not Server(tmp_path).registry._names.all_held()
 
 
-def test_a_dropped_name_takes_little_memory(tmp_path, monkeypatch):
+def test_a_dropped_name_takes_little_memory(tmp_path, monkeypatch, caplog):
     def bytes_after(names):
         for name in names:
             server.fit(f"m{name}", {0: 0.0})
@@ -85,6 +85,7 @@ def test_a_dropped_name_takes_little_memory(tmp_path, monkeypatch):
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
+    caplog.set_level("WARNING", "vicinal")  # pytest keeps every record, which would count too.
     monkeypatch.setattr(directory, "_REMEMBERED_FOLDERS", 8)
     server = Server(tmp_path)
     tracemalloc.start()

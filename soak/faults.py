@@ -9,6 +9,10 @@ class Fault(Exception):
     """The server answered wrongly, failed, hung or grew."""
 
 
+class Stuck(Fault):
+    """A call that does not end."""
+
+
 def require(holds: object, fault: str) -> None:
     if not holds:
         raise Fault(fault)

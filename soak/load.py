@@ -1,6 +1,7 @@
 """Callers on threads of their own, each of which chooses its next action at random."""
 
 import asyncio
+import sys
 import threading
 import time
 import traceback
@@ -13,7 +14,7 @@ import numpy as np
 
 from soak import groups, reads, server, trouble, writes
 from soak.callers import Awaited, Caller
-from soak.faults import Fault
+from soak.faults import Fault, Stuck
 from soak.ledger import KINDS, Ledger
 from vicinal.client import AsyncClient, Client
 
@@ -110,12 +111,15 @@ def _together(tasks: Sequence[Callable[[], None]], seconds: float) -> None:
         except Exception:
             faults.put(traceback.format_exc())
 
-    for task in tasks:
-        threading.Thread(target=run, args=(task,), daemon=True).start()
+    threads = [threading.Thread(target=run, args=(task,), daemon=True) for task in tasks]
+    for thread in threads:
+        thread.start()
     deadline = time.monotonic() + seconds + server.PATIENCE_SECONDS
     for _ in tasks:
         try:
             if fault := faults.get(timeout=max(0, deadline - time.monotonic())):
                 raise Fault(fault)
         except Empty:
-            raise Fault(f"a call got no answer in {server.PATIENCE_SECONDS:g} s") from None
+            stuck = [frame for each in threads if (frame := sys._current_frames().get(each.ident or 0))]
+            stacks = "\n".join("".join(traceback.format_stack(frame)) for frame in stuck)
+            raise Stuck(f"a call got no answer in {server.PATIENCE_SECONDS:g} s:\n{stacks}") from None

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,13 +14,14 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from soak.faults import Fault, require
+from soak.faults import Fault, Stuck, require
 
 COMMAND = (sys.executable, "-m", "vicinal.cli")
 PATIENCE_SECONDS = 60.0
 """For a round to end, and then for the server to come to rest."""
 
 _START_SECONDS = 600  # It may have to compile.
+_ABORT_SECONDS = 10
 _COMPLAINT = re.compile(r'^(\S+ \S+ (WARNING|ERROR|CRITICAL) |Traceback|  File ").*', re.MULTILINE)
 
 
@@ -77,6 +79,7 @@ class Server:
 def running(command: Sequence[str]) -> Iterator[Server]:
     """`vicinal serve` on loopback, with a store of its own and otherwise its defaults."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("VICINAL_")}
+    environment["PYTHONFAULTHANDLER"] = "1"  # An abort then logs where each thread is.
     with tempfile.TemporaryDirectory(prefix="vicinal-soak-") as folder:
         log, store = Path(folder, "log"), Path(folder, "store")
         flags = ["--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0", f"--store={store}"]
@@ -88,5 +91,10 @@ def running(command: Sequence[str]) -> Iterator[Server]:
         ):
             try:
                 yield Server(process, log, store)
+            except Stuck as stuck:
+                process.send_signal(signal.SIGABRT)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_ABORT_SECONDS)
+                raise Fault(f"{stuck}\nin the server{log.read_text().partition(': Aborted')[2]}") from None
             finally:
                 process.kill()

@@ -14,7 +14,7 @@ import numpy as np
 from soak import reads
 from soak.callers import Caller
 from soak.faults import Fault, require
-from tests.mutations import damaged, mutate
+from tests.mutations import damaged_but_brief, mutate
 from vicinal.client import AlreadyExists, AsyncClient, Client, DeadlineExceeded, InvalidInput, NotFound
 from vicinal.v1.arrays_pb2 import Matrix
 from vicinal.v1.service_pb2 import FitRequest, FitStreamRequest, PairwiseRequest, PairwiseStreamRequest
@@ -75,8 +75,9 @@ def malformed_message(caller: Caller) -> None:
             request = messages.message_type(model="classes", **_SOUND_REQUESTS[rpc.name])
             for _ in range(draw.choice([1, 2, 4])):
                 mutate(request, draw)
-            data = (messages.stream_type(part=request) if is_stream else request).SerializeToString()
-            call = send(iter([data := damaged(data, draw) if draw.random() < 0.3 else data]))
+            whole = messages.stream_type(part=request) if is_stream else request
+            data = damaged_but_brief(whole, draw) if draw.random() < 0.3 else whole.SerializeToString()
+            call = send(iter([data]))
             try:
                 list(call)
             except grpc.RpcError:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from google.protobuf.descriptor import FieldDescriptor as Field
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 
 from vicinal.values.clustering import METHODS
 from vicinal.values.metric import METRIC_NAMES
@@ -65,3 +65,15 @@ def mutate(message: Message, draw: Random) -> None:
 def damaged(data: bytes, draw: Random) -> bytes:
     at = draw.randrange(len(data) + 1)
     return data[:at] + draw.randbytes(draw.randrange(3)) + data[at + draw.choice([0, 1, 1, len(data)]) :]
+
+
+def damaged_but_brief(message: Message, draw: Random) -> bytes:
+    """Damage can make a valid request for an endless job: -1 restarts, less one byte, is 2⁵⁷ of them."""
+    while True:
+        data = damaged(message.SerializeToString(), draw)
+        try:
+            read = type(message).FromString(data)
+        except DecodeError:
+            return data
+        if not any(getattr(getattr(read, "part", read), name, 0) > 1000 for name in ROUNDS):
+            return data

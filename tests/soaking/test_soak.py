@@ -4,15 +4,20 @@ import subprocess
 import sys
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
+from random import Random
 
 import numpy as np
 import pytest
+from google.protobuf.message import DecodeError
 
 from soak import groups, growth, load, reads, rounds, server, trouble, writes
 from soak.faults import Fault
+from tests.mutations import damaged, damaged_but_brief
 from tests.programs import ROOT
 from vicinal.client import Model, VicinalError
 from vicinal.server import embedded
+from vicinal.v1.clustering_pb2 import ClusterRequest, ClusterStreamRequest
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
@@ -153,3 +158,20 @@ def test_a_wrong_answer_is_found(caller, action, method, lie, complaint):
     with pytest.raises(Fault, match=complaint):  # noqa: PT012
         for _ in range(100):
             action(misled)
+
+
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_a_damaged_message_never_asks_for_an_endless_job(is_stream):
+    request = ClusterRequest(method="kmeans", n_clusters=2, restarts=-1)
+    message = ClusterStreamRequest(part=request) if is_stream else request
+
+    def most_restarts(damage):
+        draw, most = Random(0), 0
+        for _ in range(2000):
+            with suppress(DecodeError):
+                read = type(message).FromString(damage(draw))
+                most = max(most, (read.part if is_stream else read).restarts)
+        return most
+
+    assert most_restarts(partial(damaged, message.SerializeToString())) > 10**9
+    assert most_restarts(partial(damaged_but_brief, message)) <= 1000
